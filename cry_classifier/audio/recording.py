@@ -1,0 +1,106 @@
+"""The one audio reader: any supported file as a stream of clean float blocks."""
+
+import io
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from cry_classifier.audio.decoders import BLOCK_VALUES, Block, check_limits, decode
+from cry_classifier.errors import InputError
+from cry_classifier.units import AnyPath, Samples, Seconds
+
+NOT_FINITE = "samples that are not numbers were taken as silence"
+MAX_CACHED_VALUES = 8 * BLOCK_VALUES
+# Far above any real scale of float audio, and low enough for its power to fit float32.
+MAX_AMPLITUDE = 1e12
+
+
+class Recording:
+    """An audio file that can be read any number of times, in flat memory.
+
+    `rate` is known after the first block; `duration` and `notes` after one whole read.
+    Reading raises `InputError` if the file cannot be used.
+    """
+
+    def __init__(self, path: AnyPath) -> None:
+        self.path = Path(path)
+        self.rate = 0
+        self.duration: Seconds = 0.0
+        self.notes: set[str] = set()
+        self._cached: list[Block] | None = None
+
+    def blocks(self, rate: int | None = None) -> Iterator[Samples]:
+        """Yield (channels, samples) blocks at `rate`, or at the file's own first rate."""
+        for own_rate, run in groupby(self._cached or self._decode(), lambda block: block.rate):
+            yield from resample((block.samples for block in run), own_rate, rate or self.rate)
+
+    def read(self, rate: int | None = None) -> Samples:
+        """The whole recording as (channels, samples)."""
+        return np.concatenate(list(self.blocks(rate)), axis=1)
+
+    def _decode(self) -> Iterator[Block]:
+        kept: list[Block] = []
+        duration, values, offset = 0.0, 0, None
+        for block in self._raw_blocks():
+            samples = self._finite(block.samples)
+            if samples.size == 0:
+                continue
+            check_limits(block.rate, len(samples), duration)
+            duration += samples.shape[1] / block.rate
+            if offset is None:
+                # A DC offset would become a click wherever the audio is padded or resampled.
+                self.rate = block.rate
+                offset = samples.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
+            if len(samples) != len(offset):
+                samples = samples[np.arange(len(offset)) % len(samples)]
+            block = Block(block.rate, np.subtract(samples, offset, order="C"))
+            values += samples.size
+            if values <= MAX_CACHED_VALUES:
+                kept.append(block)
+            else:
+                kept.clear()
+            yield block
+        if offset is None:
+            raise InputError("the file holds no sound, only a header; record it again")
+        self.duration, self._cached = duration, kept
+
+    def _raw_blocks(self) -> Iterator[Block]:
+        try:
+            if self.path.exists() and not self.path.is_file():
+                raise InputError("this is not a regular file; for a stream, use `cry listen -`")
+            with self.path.open("rb") as file:
+                yield from decode(file, self.notes)
+        except OSError as error:
+            raise InputError(f"cannot read the file ({error.strerror}); check the path") from error
+        except soundfile.LibsndfileError as error:
+            raise InputError(f"cannot decode it ({error.error_string}); export it again") from error
+
+    def _finite(self, samples: Samples) -> Samples:
+        if samples.size and not -MAX_AMPLITUDE < samples.min() <= samples.max() < MAX_AMPLITUDE:
+            self.notes.add(NOT_FINITE)
+            return np.where(np.abs(samples) < MAX_AMPLITUDE, samples, np.float32(0))
+        return samples
+
+
+def resample(blocks: Iterable[Samples], rate: int, new_rate: int) -> Iterator[Samples]:
+    """Resample a stream of (channels, samples) blocks, without seams or delay."""
+    if rate == new_rate:
+        yield from blocks
+        return
+    stream, block = None, None
+    for block in blocks:
+        stream = stream or soxr.ResampleStream(rate, new_rate, len(block))
+        yield stream.resample_chunk(block.T).T
+    if stream is not None and block is not None:
+        yield stream.resample_chunk(block[:, :0].T, last=True).T
+
+
+def wav_bytes(samples: Samples, rate: int, subtype: str = "PCM_16") -> bytes:
+    """Encode in memory, so that a full disk is an ordinary OSError when the bytes are written."""
+    buffer = io.BytesIO()
+    soundfile.write(buffer, samples.T, rate, subtype, format="WAV")
+    return buffer.getvalue()

@@ -1,0 +1,71 @@
+"""Working through files and folders in order, where one bad file does not stop the rest."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from cry_classifier.audio.files import audio_files_in
+from cry_classifier.errors import Failure, InputError
+from cry_classifier.parallel import parallel_map
+from cry_classifier.progress import track
+from cry_classifier.storage import short_digest
+from cry_classifier.units import AnyPath
+
+R = TypeVar("R")
+DEFAULT_OUT = "cry-output"
+MAX_NAME_BYTES = 200  # leaves room for our suffixes in the usual 255
+
+
+@dataclass(frozen=True)
+class Input:
+    file: str
+    """The path as the user would write it."""
+    path: Path
+    output_name: Path
+    """Its path below the folder that all inputs share, so that no two outputs collide."""
+
+    def output(self, folder: Path, suffix: str) -> Path:
+        name = self.output_name.name
+        if len(os.fsencode(name)) > MAX_NAME_BYTES:
+            name = f"{name[:40]}-{short_digest(name)}"
+        return folder / self.output_name.with_name(name + suffix)
+
+
+def find_inputs(paths: AnyPath | Iterable[AnyPath]) -> list[Input | Failure]:
+    """Each file that is named, and the audio files below each folder that is."""
+    found: list[str | Failure] = []
+    for given in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        try:
+            files = list(map(str, audio_files_in(Path(given)))) if Path(given).is_dir() else [given]
+        except OSError as error:
+            found.append(Failure(given, f"cannot read {error.filename} ({error.strerror})"))
+        else:
+            found += files or [Failure(given, "this folder holds no audio files")]
+    absolute = {file: Path(os.path.abspath(file)) for file in found if isinstance(file, str)}  # noqa: PTH100
+    folders = [path.parent.parts for path in absolute.values()]
+    shared = max(len(os.path.commonprefix(folders)), 1)
+    return [
+        Input(file, Path(file).absolute(), Path(*absolute[file].parts[shared:]))
+        if isinstance(file, str)
+        else file
+        for file in found
+    ]
+
+
+def run_batch(
+    work: Callable[[Input], R], inputs: list[Input | Failure], jobs: int | None, description: str
+) -> Iterator[R | Failure]:
+    results = parallel_map(partial(_attempt, work), inputs, jobs)
+    yield from track(results, description, len(inputs))
+
+
+def _attempt(work: Callable[[Input], R], item: Input | Failure) -> R | Failure:
+    if isinstance(item, Failure):
+        return item
+    try:
+        return work(item)
+    except InputError as error:
+        return Failure(item.file, str(error))

@@ -1,0 +1,1 @@
+"""YAML configs: what they may hold, and how they are read."""

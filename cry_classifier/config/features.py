@@ -1,0 +1,30 @@
+"""Settings of the front end. Model folders store them, so inference imports this file."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from cry_classifier.config.section import NonNegative, Positive, Section
+
+FrameSeconds = Annotated[float, Field(ge=0.002, le=1)]
+
+
+class MelConfig(Section):
+    window: Literal["hamming", "hann"]
+    window_seconds: FrameSeconds
+    hop_seconds: FrameSeconds
+    bands: Annotated[int, Field(ge=8, le=256)]
+    low_hz: NonNegative
+    high_hz: Positive | None
+
+    @model_validator(mode="after")
+    def _band_is_not_empty(self) -> Self:
+        if self.high_hz is not None and self.high_hz <= self.low_hz:
+            raise ValueError("high_hz must be above low_hz")
+        return self
+
+
+class FeatureConfig(MelConfig):
+    channels: Literal["stereo", "delta"]
+    normalize: Literal["band", "file"]
+    frames: Annotated[int, Field(ge=4, le=20_000)] | Literal["auto"]

@@ -1,0 +1,65 @@
+"""Ordered parallel work whose results do not depend on the number of workers."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Below this, starting interpreters costs more than the GIL does.
+MIN_ITEMS_FOR_PROCESSES = 400
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def parallel_map(work: Callable[[T], R], items: Sequence[T], jobs: int | None) -> Iterator[R]:
+    """Yield `work(item)` in order, on `jobs` cores (all of them for None)."""
+    jobs = min(jobs or core_count(), len(items))
+    # One BLAS thread per worker: the cores are taken, and sums keep one order.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        if jobs <= 1:
+            yield from map(work, items)
+        elif len(items) < MIN_ITEMS_FOR_PROCESSES:
+            with ThreadPoolExecutor(jobs) as pool:
+                yield from pool.map(work, items)
+        else:
+            yield from _map_in_processes(work, items, jobs)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _map_in_processes(work: Callable[[T], R], items: Sequence[T], jobs: int) -> Iterator[R]:
+    # Loky starts fresh interpreters on every system, and needs no __main__ guard in the caller.
+    from joblib import Parallel, delayed, parallel_config
+
+    with parallel_config(
+        "loky", inner_max_num_threads=1, initializer=_exit_with, initargs=(os.getpid(),)
+    ):
+        pool = Parallel(jobs, return_as="generator", max_nbytes=None)
+    return pool(delayed(work)(item) for item in items)
+
+
+def _exit_with(parent: int) -> None:
+    """Keep a worker from outliving a killed parent and writing into the rerun's folders."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

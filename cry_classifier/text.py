@@ -1,0 +1,42 @@
+"""Text from and for users."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from cry_classifier.errors import InputError
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel, as 'CSV UTF-8'; in Praat, "
+            "under 'Text writing settings')."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def printable(text: str) -> str:
+    """Spell out control characters and undecodable bytes, so that a name stays on its line."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which a spreadsheet finds no formula: such text gets a leading apostrophe."""
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(
+        [
+            f"'{cell}"
+            if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS)
+            else cell
+            for cell in row
+        ]
+        for row in rows
+    )
+    return buffer.getvalue()
