@@ -1,0 +1,71 @@
+# The reference cry classifier on donateacry, with uploaders kept apart.
+# Every other config is merged over this one, so yours need hold only what differs.
+
+seed: 0                    # of the split, the augmentation and the training
+
+download:
+  source: null             # URL, archive, folder, CSV or `synthetic`; null is donateacry
+
+clean:
+  sample_rate: 8000        # one bandwidth for every phone; `auto` fits it to the data
+  phone: any               # android or ios keeps one of donateacry's two buckets
+  min_seconds: 1.0
+  silence_db: -60          # a clip below this level is dropped, unless a cry is heard in it
+  cry_filter: true         # false for other sounds; `cry predict` then skips its cry check too
+  min_cry_share: 0.3       # of a clip's energy that must lie in cries
+  keep: null               # {class: N} keeps the N clips with the most crying
+
+augment:
+  protocol: grouped        # `published` splits after augmenting, and so leaks
+  split:                   # shares of each class, in whole groups
+    validation: 0.15       # for early stopping and calibration
+    test: 0.2
+  per_class: 80            # training clips a class is brought to: N, {class: N}, or null for as is
+  max_copies: 6            # of any one clip
+  noise: 0.05              # white noise, up to this share of the clip's peak
+  shift: 0.2               # up to this share of the clip's length
+  speed: 1.3               # up to this many times faster, with the pitch kept
+
+extract:
+  window: hamming
+  window_seconds: 0.04
+  hop_seconds: 0.02
+  bands: 40
+  low_hz: 100              # outside 100 to 3,400 Hz, the two phones' codecs differ most
+  high_hz: 3400            # null is half the sample rate
+  channels: stereo         # left and right (mono twice), or `delta`: log-mel and its derivative
+  normalize: band          # each mel band of a clip by itself, or the whole `file` at once
+  frames: 381              # of a window; longer clips take several. `auto` fits it to the data
+
+model:
+  convolutions:            # pooling is along frequency only
+    - {filters: 128, kernel: 5, pool: 3}
+  cell: lstm               # or gru
+  units: 128
+  bidirectional: false
+  attention: multiplicative  # additive or none
+  attention_width: 32
+  causal: false            # whether the attention window ends at its frame
+  dense: 64
+  dropout: 0.3
+
+train:
+  epochs: 100
+  batch_size: 64
+  optimizer: adamw         # plain Adam when weight_decay is 0; or muon
+  learning_rate: 0.001
+  weight_decay: 0
+  schedule: constant       # or cosine, with a warm-up
+  patience: 10             # epochs without a better validation loss; null runs all, keeps the last
+  device: auto             # cuda, mps or cpu
+  class_weights: false     # true makes every class count equally in the loss
+  label_smoothing: 0
+  distort:                 # drawn afresh for each clip in each epoch
+    stretch: 0             # tempo, up to this share
+    warp: 0                # along frequency, up to this share
+    equalize: 0            # a smooth gain curve, in standard deviations of the features
+    noise: 0               # share of clips that get a noise floor
+    mask: 0                # a strip of time and one of bands, each up to this share
+
+evaluate:
+  resamples: 2000          # of the bootstrap behind each interval

@@ -1,0 +1,1 @@
+"""From a source of recordings to features: download, clean, augment, extract."""

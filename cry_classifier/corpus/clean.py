@@ -1,0 +1,183 @@
+"""Stage 2: convert every clip to WAV at one rate, and say why any is dropped."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from cry_classifier.audio.channels import at_peak, level, mono_or_stereo
+from cry_classifier.audio.cutting import excerpts
+from cry_classifier.audio.recording import Recording, resample, wav_bytes
+from cry_classifier.config.pipeline import CleanConfig
+from cry_classifier.corpus.manifest import Clip, Manifest, cached_stage, check_classes_exist
+from cry_classifier.detection.detector import Detector
+from cry_classifier.detection.intervals import frames_in
+from cry_classifier.errors import Failure, InputError
+from cry_classifier.parallel import parallel_map
+from cry_classifier.progress import track
+from cry_classifier.storage import file_digest
+from cry_classifier.units import Samples
+
+MAX_CLIP_MINUTES = 30
+AUTO_RATES = (8000, 11025, 12000, 16000)
+FILES_PROBED = 200
+MAX_FILTERED_SHARE = 0.75
+
+UNREADABLE, TOO_SHORT, SILENT, NO_CRY = "unreadable", "too short", "silent", "no dominant cry"
+WAYS_OUT = {
+    UNREADABLE: "Check the paths; those in a table are relative to the table's folder.",
+    TOO_SHORT: "Lower clean.min_seconds, or use --config custom.",
+    SILENT: "Lower clean.silence_db, or use --config custom.",
+    NO_CRY: "For sounds other than crying use --config custom, or set clean.cry_filter=false.",
+}
+
+
+def clean(
+    listed: Manifest, root: Path, config: CleanConfig, data: Path, jobs: int | None
+) -> Manifest:
+    detector = Detector.load() if config.cry_filter else None
+
+    def build(folder: Path) -> tuple[list[Clip], dict[str, object]]:
+        chosen = [clip for clip in listed.clips if config.phone in ("any", clip.phone)]
+        if not chosen:
+            raise InputError(f"clean.phone is {config.phone}, but the source has no such bucket.")
+        rate = _common_rate(root, chosen) if config.sample_rate == "auto" else config.sample_rate
+        by_file = [list(clips) for _, clips in groupby(chosen, lambda clip: clip.path)]
+        cleaned = parallel_map(_Cleaner(root, folder, config, rate, detector), by_file, jobs)
+        clips = [clip for done in track(cleaned, "Cleaning", len(by_file)) for clip in done]
+        _refuse_if_most_is_lost(clips)
+        clips = _keep_best(_drop_duplicates(clips), config.keep or {})
+        return clips, listed.facts | {"rate": rate}
+
+    inputs = (listed.key, config.model_dump(), detector and detector.folder.digest)
+    return cached_stage(data / "clean", inputs, build)
+
+
+def failures(cleaned: Manifest) -> list[Failure]:
+    """The files that could not be read, once each."""
+    unreadable = (clip for clip in cleaned.clips if clip.dropped == UNREADABLE)
+    return list(dict.fromkeys(Failure(clip.path, clip.detail) for clip in unreadable))
+
+
+@dataclass(frozen=True)
+class _Cleaner:
+    """Cleans the clips of one source file, reading it once."""
+
+    root: Path
+    folder: Path
+    config: CleanConfig
+    rate: int
+    detector: Detector | None
+
+    def __call__(self, clips: list[Clip]) -> list[Clip]:
+        recording = Recording(self.root / clips[0].path)
+        if recording.path.is_file() and clips[0].recording not in (
+            "",
+            file_digest(recording.path)[:16],
+        ):
+            raise InputError(f"{recording.path} has changed. Run `cry prepare` again.")
+        limit = MAX_CLIP_MINUTES * 60 * self.rate
+        ranges = []
+        for clip in clips:
+            first = round((clip.start or 0) * self.rate)
+            stop = round(clip.end * self.rate) if clip.end else first + limit + 1
+            ranges.append((first, min(stop, first + limit + 1)))
+        try:
+            cleaned = [
+                self._clean(clip, samples, limit)
+                for clip, samples in zip(
+                    clips, excerpts(recording.blocks(self.rate), ranges), strict=True
+                )
+            ]
+        except InputError as error:
+            return [replace(clip, dropped=UNREADABLE, detail=str(error)) for clip in clips]
+        notes = "; ".join(sorted(recording.notes))
+        return [replace(clip, detail=clip.detail or notes) for clip in cleaned]
+
+    def _clean(self, clip: Clip, samples: Samples, limit: int) -> Clip:
+        if samples.shape[1] > limit:
+            detail = f"a clip may last {MAX_CLIP_MINUTES} minutes; list its parts by start and end"
+            return replace(clip, dropped=UNREADABLE, detail=detail)
+        if samples.shape[1] == 0 and clip.start:
+            return replace(clip, dropped=UNREADABLE, detail="start is past its end; give seconds")
+        clip = replace(clip, duration=samples.shape[1] / self.rate)
+        if samples.shape[1] == 0:
+            return replace(clip, dropped=TOO_SHORT)
+
+        channel = None
+        if self.detector:
+            heard = self.detector.hear(resample([samples], self.rate, self.detector.rate))
+            clip = replace(clip, cries=tuple((cry.start, cry.end) for cry in heard.events))
+            channel = heard.channel
+        samples = mono_or_stereo(samples, channel)
+        if self.detector:
+            energy = np.square(samples).sum(axis=0, dtype=np.float64)
+            in_cries = energy[frames_in(clip.cries, len(energy), 1 / self.rate)].sum()
+            clip = replace(clip, cry_share=round(float(in_cries / (energy.sum() + 1e-30)), 3))
+
+        wav = wav_bytes(at_peak(samples), self.rate)
+        (self.folder / f"{clip.id}.wav").write_bytes(wav)
+        sound = hashlib.sha256(wav).hexdigest()[:16]
+        return replace(clip, sound=sound, dropped=self._fault(clip, samples))
+
+    def _fault(self, clip: Clip, samples: Samples) -> str:
+        if samples.shape[1] < self.config.min_seconds * self.rate:
+            return TOO_SHORT
+        if level(samples) < self.config.silence_db and not clip.cries:
+            return SILENT
+        if clip.cry_share is not None and clip.cry_share < self.config.min_cry_share:
+            return NO_CRY
+        return ""
+
+
+def _common_rate(root: Path, clips: list[Clip]) -> int:
+    """The highest usual rate that 95% of the files reach, so that bandwidth tells nothing."""
+    rates = []
+    paths = sorted({clip.path for clip in clips})
+    for path in paths[:: -(-len(paths) // FILES_PROBED)]:
+        recording = Recording(root / path)
+        try:
+            next(recording.blocks())
+        except InputError:
+            continue  # Reported when the file is cleaned.
+        rates.append(recording.rate)
+    reached = np.quantile(rates or [0], 0.05, method="lower")
+    return max((rate for rate in AUTO_RATES if rate <= reached), default=AUTO_RATES[0])
+
+
+def _refuse_if_most_is_lost(clips: list[Clip]) -> None:
+    reasons = Counter(clip.dropped for clip in clips if clip.dropped)
+    if reasons.total() > MAX_FILTERED_SHARE * len(clips):
+        reason, count = reasons.most_common(1)[0]
+        example = next(clip for clip in clips if clip.dropped == reason)
+        raise InputError(
+            f"Cleaning would drop {reasons.total()} of {len(clips)} clips, {count} of them as "
+            f"'{reason}' (such as {': '.join(filter(None, (example.path, example.detail)))}). "
+            + WAYS_OUT[reason]
+        )
+
+
+def _drop_duplicates(clips: list[Clip]) -> list[Clip]:
+    first = {clip.sound: clip for clip in reversed(clips) if not clip.dropped}
+    return [
+        clip
+        if clip.dropped or first[clip.sound] is clip
+        else replace(clip, dropped="duplicate", detail=f"same audio as {first[clip.sound].path}")
+        for clip in clips
+    ]
+
+
+def _keep_best(clips: list[Clip], quotas: dict[str, int]) -> list[Clip]:
+    check_classes_exist(quotas, clips, "clean.keep")
+    ranked = sorted((c for c in clips if not c.dropped), key=lambda clip: -(clip.cry_share or 0))
+    surplus = {
+        clip.id
+        for label, quota in quotas.items()
+        for clip in [clip for clip in ranked if clip.label == label][quota:]
+    }
+    return [
+        replace(clip, dropped="over clean.keep") if clip.id in surplus else clip for clip in clips
+    ]

@@ -1,0 +1,99 @@
+"""Dividing clips into train, validation and test without sharing a speaker or a recording."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from cry_classifier.config.fitting import HeldOutShares
+from cry_classifier.corpus.manifest import Clip, Split, class_counts
+from cry_classifier.errors import InputError
+
+
+def with_groups(clips: list[Clip]) -> list[Clip]:
+    """Give one group to all clips that a chain of shared uploaders or recordings joins."""
+    parent: dict[str, str] = {}
+
+    def root(name: str) -> str:
+        while (above := parent.setdefault(name, name)) != name:
+            parent[name] = parent[above]
+            name = above
+        return name
+
+    # The prefixes keep the two kinds of name apart, and make an uploader name its group.
+    for clip in clips:
+        if clip.uploader:
+            first, second = sorted((root(f"1{clip.uploader}"), root(f"2{clip.recording}")))
+            parent[second] = first
+    return [replace(clip, group=root(f"2{clip.recording}")[1:]) for clip in clips]
+
+
+def split_by_group(
+    clips: list[Clip], shares: HeldOutShares, rng: np.random.Generator
+) -> list[Clip]:
+    """Deal out whole groups, for the rarest class first, to the split that most lacks it.
+
+    Splits that the source gives are kept; any that it lacks is taken from its training part.
+    """
+    members: dict[str, list[Clip]] = defaultdict(list)
+    for clip in clips:
+        members[clip.group].append(clip)
+    assigned = _given_splits(members)
+    # In the order in which a class with few groups gets them.
+    wanted: dict[Split, float] = {
+        "train": 1 - shares.validation - shares.test,
+        "test": shares.test,
+        "validation": shares.validation,
+    }
+    counts: dict[Split, Counter[str]] = {s: Counter() for s in wanted if s not in assigned.values()}
+    free = {group: class_counts(own) for group, own in members.items() if group not in assigned}
+    if len(free) < len(counts):
+        raise InputError(
+            f"There are {len(free)} groups (speakers or recordings) to fill {', '.join(counts)}. "
+            "Add more, or use a finer group such as the day of recording."
+        )
+
+    spread = Counter(label for labels in free.values() for label in labels)
+    order = rng.permutation(sorted(free)).tolist()
+    for label in sorted(spread, key=lambda label: (spread[label], label)):
+        for group in order:
+            if group not in assigned and (size := free[group][label]):
+                fullness = {
+                    split: have[label] and (have[label] + size / 2) / wanted[split]
+                    for split, have in counts.items()
+                }
+                assigned[group] = min(fullness, key=fullness.__getitem__)
+                counts[assigned[group]] += free[group]
+    if empty := [split for split, have in counts.items() if not have]:
+        raise InputError(
+            f"Nothing is left for the {empty[0]} split: each class needs clips from three or more "
+            "groups (speakers or recordings). Add more, or merge classes."
+        )
+    return [replace(clip, split=assigned[clip.group]) for clip in clips]
+
+
+def split_at_random(
+    clips: list[Clip], shares: HeldOutShares, rng: np.random.Generator
+) -> list[Clip]:
+    """The published protocol's split, which pays no heed to groups or copies."""
+    test, validation = (int(np.ceil(len(clips) * s)) for s in (shares.test, shares.validation))
+    return [
+        replace(
+            clip,
+            split="test" if rank < test else "validation" if rank < test + validation else "train",
+        )
+        for clip, rank in zip(clips, rng.permutation(len(clips)), strict=True)
+    ]
+
+
+def _given_splits(members: dict[str, list[Clip]]) -> dict[str, Split]:
+    given: dict[str, Split] = {}
+    for group, (first, *others) in members.items():
+        if stray := next((clip for clip in others if clip.split != first.split), None):
+            raise InputError(
+                f"{first.path} is in {first.split} and {stray.path} in {stray.split}, but they "
+                "share a group or a recording. Put them in one split, or remove the split column."
+            )
+        if first.split in ("validation", "test"):
+            given[group] = first.split
+    return given
