@@ -1,0 +1,69 @@
+"""The cry detector: a small 2-D front end, then dilated convolutions over time."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from cry_classifier.config.recipe import DetectorNetworkConfig
+
+STRIDE = 2  # input frames to a step of the temporal layers
+LEVEL_PAST, LEVEL_FUTURE = 75, 15  # frames over which the reference level is taken
+RANGE_DB = 60.0
+SUSTAIN_FRAMES = 15
+# (dilation, taps that lie ahead). The long layers look only back, to keep `listen` prompt.
+TEMPORAL_LAYERS = ((1, 1), (2, 1), (4, 1), (8, 0), (16, 0), (4, 1))
+
+
+class DetectorNetwork(nn.Module):
+    """Log-mel in dB (batch, frames, bands) to a cry logit for each frame.
+
+    Levels are taken relative to the loudest frame nearby, so gain makes no difference.
+    `frames` must be a multiple of `STRIDE`.
+    """
+
+    past_frames = LEVEL_PAST + 5 + STRIDE * sum(d * (2 - ahead) for d, ahead in TEMPORAL_LAYERS)
+    future_frames = LEVEL_FUTURE + 5 + STRIDE * sum(d * ahead for d, ahead in TEMPORAL_LAYERS)
+
+    def __init__(self, config: DetectorNetworkConfig, bands: int) -> None:
+        super().__init__()
+        first, second, third = config.channels
+        self.spectral = nn.Sequential(
+            _block(1, first, (3, 5), stride=(1, 2), padding=(1, 2)),
+            _block(first, second, (3, 3), stride=(STRIDE, 2), padding=(1, 1)),
+            _block(second, third, (3, 3), stride=(1, 2), padding=(1, 1)),
+            _block(third, config.width, (1, -(-bands // 8))),
+        )
+        self.temporal = nn.ModuleList(
+            _block(config.width, config.width, (3, 1), dilation=(dilation, 1))
+            for dilation, _ in TEMPORAL_LAYERS
+        )
+        self.dropout = nn.Dropout2d(config.dropout)
+        self.head = nn.Conv2d(config.width, STRIDE, 1)
+
+    def forward(self, log_mel: Tensor) -> Tensor:
+        loudest = F.pad(log_mel.amax(dim=2)[:, None], (LEVEL_PAST, LEVEL_FUTURE), value=-300.0)
+        level = F.max_pool1d(loudest, LEVEL_PAST + LEVEL_FUTURE + 1, stride=1)
+        relative = (log_mel[:, None] - level[..., None]).clamp(min=-RANGE_DB)
+        hidden = relative * (4 / RANGE_DB) + 2
+        if self.training:
+            hidden = hidden.to(memory_format=torch.channels_last)
+        hidden = self.spectral(hidden)
+        for layer, (dilation, ahead) in zip(self.temporal, TEMPORAL_LAYERS, strict=True):
+            padding = (0, 0, dilation * (2 - ahead), dilation * ahead)
+            hidden = hidden + layer(F.pad(self.dropout(hidden), padding))
+        return self.head(hidden)[..., 0].transpose(1, 2).flatten(1)
+
+
+def sustained(frames: Tensor) -> Tensor:
+    """The running mean of (batch, frames) values. A cry must last to score highly on it."""
+    return F.avg_pool1d(frames[:, None], SUSTAIN_FRAMES, 1, SUSTAIN_FRAMES // 2, False, False)[:, 0]
+
+
+def _block(
+    inputs: int, outputs: int, kernel: tuple[int, int], **shape: tuple[int, int]
+) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, bias=False, **shape),  # type: ignore[arg-type]
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )

@@ -1,0 +1,160 @@
+"""Is it a cry, and of which class?"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cry_classifier.audio.channels import is_silent, mono_or_stereo
+from cry_classifier.audio.recording import Recording
+from cry_classifier.batch import Input, find_inputs, run_batch
+from cry_classifier.detection.detector import Detector, Heard
+from cry_classifier.detection.intervals import frames_in
+from cry_classifier.errors import Failure
+from cry_classifier.features import clip_features
+from cry_classifier.model_folder import BUNDLED
+from cry_classifier.prediction.classifier import Classifier
+from cry_classifier.prediction.voting import Tally
+from cry_classifier.runs import finished_models
+from cry_classifier.storage import write_beside
+from cry_classifier.units import AnyPath, Seconds
+
+if TYPE_CHECKING:
+    from cry_classifier.prediction.vote_plot import VotePlot
+
+
+@dataclass(frozen=True)
+class Prediction:
+    file: str
+    duration: Seconds
+    cry: bool
+    """For a model of other sounds, whether there is any sound at all."""
+    label: str | None = None
+    """The most probable class."""
+    vote: str | None = None
+    """The class that won the most frames."""
+    confident: bool = False
+    probabilities: dict[str, float] = field(default_factory=dict)
+    votes: dict[str, int] = field(default_factory=dict)
+    base_rates: dict[str, float] = field(default_factory=dict)
+    cry_score: float | None = None
+    """The detector's score for the file. None for a model of other sounds."""
+    warnings: list[str] = field(default_factory=list)
+    plot: str | None = None
+    model: str = ""
+
+
+def predict(
+    paths: AnyPath | Iterable[AnyPath],
+    *,
+    model: AnyPath | Classifier | None = None,
+    workdir: AnyPath = ".",
+    plots: AnyPath | None = None,
+    jobs: int | None = None,
+) -> Iterator[Prediction | Failure]:
+    """Yield a prediction for each file, and each audio file below each folder, in order.
+
+    `model` defaults to `default_model(workdir)`. `plots` is a folder for a picture of each.
+    """
+    if not isinstance(model, Classifier):
+        model = Classifier.load(model or default_model(workdir))
+    detector = Detector.load() if model.info.cry_check else None
+    job = _Job(model, detector, Path(plots).absolute() if plots else None)
+    return run_batch(job, find_inputs(paths), jobs, "Predicting")
+
+
+def default_model(workdir: AnyPath = ".") -> AnyPath:
+    """The workdir's newest model that is neither synthetic nor leaky, else the bundled one."""
+    for model, record in finished_models(workdir, "classifier"):
+        if record["protocol"] == "grouped" and not record["synthetic"]:
+            return model
+    return BUNDLED
+
+
+@dataclass(frozen=True)
+class _Job:
+    classifier: Classifier
+    detector: Detector | None
+    plots: Path | None
+
+    def __call__(self, item: Input) -> Prediction:
+        recording, info = Recording(item.path), self.classifier.info
+        heard = self.detector.hear(recording.blocks(self.detector.rate)) if self.detector else None
+        plot = None
+        if self.plots:
+            from cry_classifier.prediction.vote_plot import VotePlot
+
+            plot = VotePlot(self.classifier)
+        worth_reading = plot or heard is None or heard.events
+        tally = self._tally(recording, heard, plot) if worth_reading else None
+        prediction = Prediction(
+            item.file,
+            round(recording.duration, 3),
+            cry=tally is not None,
+            cry_score=heard.score if heard else None,
+            warnings=sorted(recording.notes),
+            model=str(self.classifier.folder.path),
+        )
+        if tally:
+            probabilities = info.probabilities(tally.mean)
+            ranked = {info.classes[i]: i for i in np.argsort(-probabilities, kind="stable")}
+            prediction = replace(
+                prediction,
+                label=next(iter(ranked)),
+                vote=info.classes[tally.winner],
+                confident=info.is_confident(tally),
+                probabilities={
+                    name: round(float(probabilities[i]), 6) for name, i in ranked.items()
+                },
+                votes={name: int(tally.votes[i]) for name, i in ranked.items()},
+                base_rates={name: round(info.base_rates[i], 6) for name, i in ranked.items()},
+            )
+        if plot and self.plots:
+            picture = plot.png(f"{item.path.name}: {headline(prediction)}")
+            prediction = replace(
+                prediction, plot=str(write_beside(item.output(self.plots, ".png"), picture))
+            )
+        return prediction
+
+    def _tally(
+        self, recording: Recording, heard: Heard | None, plot: "VotePlot | None"
+    ) -> Tally | None:
+        """Count the cry frames of every window, or with no detector all that are not silence."""
+        info, front_end = self.classifier.info, self.classifier.folder.front_end
+        in_cries = None
+        if heard:
+            total = round(recording.duration / front_end.frame_seconds) + 2
+            spans = ((event.start, event.end) for event in heard.events)
+            in_cries = frames_in(spans, total, front_end.frame_seconds)
+        tally, first = None, 0
+        for piece in front_end.windows(recording.blocks(front_end.rate), info.frames):
+            count = front_end.frame_count(piece.shape[1])
+            voters = (
+                np.full(count, not is_silent(piece))
+                if in_cries is None
+                else in_cries[first:][:count]
+            )
+            first += count
+            if not (voters.any() or plot):
+                continue
+            piece = mono_or_stereo(piece, heard.channel if heard else None)
+            scored = None
+            if voters.any():
+                scored = self.classifier.score(clip_features(piece, front_end, info.features))
+                counted = Tally.of(scored[0][voters])
+                tally = tally + counted if tally else counted
+            if plot:
+                plot.add(piece, voters, scored)
+        return tally
+
+
+def headline(prediction: Prediction) -> str:
+    """The answer in a few words, no surer than the model has earned."""
+    is_cry_model = prediction.cry_score is not None
+    if not prediction.cry:
+        return "no cry" if is_cry_model else "no cry: silence"
+    if prediction.confident:
+        return f"crying; {prediction.label}" if is_cry_model else str(prediction.label)
+    return "crying; reason unsure" if is_cry_model else "class unsure"
