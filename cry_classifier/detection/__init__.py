@@ -1,0 +1,1 @@
+"""From audio to cry events. Nothing here needs torch."""

@@ -1,0 +1,71 @@
+"""Fit a detector, choose its threshold, measure it, and write its model folder."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import numpy as np
+from torch import Tensor, nn
+
+from cry_classifier.config.recipe import Recipe
+from cry_classifier.detection.detector import Detector, DetectorInfo
+from cry_classifier.detector_training.card import detector_card
+from cry_classifier.detector_training.figures import choose_threshold, held_out_figures
+from cry_classifier.detector_training.sounds import OWN, Sound
+from cry_classifier.detector_training.task import DetectorTask
+from cry_classifier.features import FRONT_END_FILE, MelFrontEnd
+from cry_classifier.model_folder import WEIGHTS_FILE, write_model_folder
+from cry_classifier.networks.detector import STRIDE, SUSTAIN_FRAMES, DetectorNetwork, sustained
+from cry_classifier.training.export import export_network, load_weights, settle_weights
+from cry_classifier.training.loop import fit
+from cry_classifier.training.runtime import seed_torch
+
+SEEN_SPLITS: tuple[Literal["train", "validation"], ...] = ("train", "validation")
+
+
+class WithScores(nn.Module):
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, log_mel: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.network(log_mel)
+        return logits.sigmoid(), sustained(logits).sigmoid()
+
+
+def fit_detector(
+    recipe: Recipe, splits: dict[str, list[Sound]], start: Detector | None, run: Path
+) -> DetectorInfo:
+    front_end = MelFrontEnd.design(recipe.features, recipe.sample_rate)
+    seed_torch(recipe.seed)
+    network = DetectorNetwork(recipe.model, recipe.features.bands)
+    if start:
+        load_weights(network, start.folder)
+    task = DetectorTask(splits["train"], splits["validation"], recipe, front_end)
+    fit(network, task, recipe.train, recipe.seed, run)
+
+    files = {WEIGHTS_FILE: settle_weights(network), FRONT_END_FILE: front_end.to_bytes()}
+    scenes = next(task.batches(2, np.random.default_rng(0)))[0]
+    examples = [{"log_mel": log_mel} for log_mel in (scenes[:1], scenes[:, : 2 * STRIDE])]
+    files |= export_network(WithScores(network), examples, {"log_mel": [0, 1]})
+    seen = {sound.identity: split for split in SEEN_SPLITS for sound in splits[split]}
+    info = DetectorInfo(
+        threshold=0.5,
+        stride=STRIDE,
+        past_frames=network.past_frames + SUSTAIN_FRAMES // 2,
+        future_frames=network.future_frames + SUSTAIN_FRAMES // 2,
+        seen=(start.info.seen if start else {}) | seen,
+        config=recipe.model_dump(mode="json"),
+        figures={},
+    )
+    with TemporaryDirectory() as scratch:
+        write_model_folder(Path(scratch, "draft"), "detector", info, files, card="")
+        draft = Detector.load(Path(scratch, "draft"))
+        threshold = choose_threshold(draft, splits["validation"], recipe.false_alarm_share)
+        figures = held_out_figures(draft, splits["test"], threshold)
+    info = info.model_copy(update={"threshold": threshold, "figures": figures})
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    has_own = any(sound.source == OWN for sound in splits["train"])
+    card = detector_card(info, recipe, parameters, has_own)
+    write_model_folder(run / "model", "detector", info, files, card)
+    return info

@@ -1,0 +1,99 @@
+"""Training or fine-tuning a cry detector from its recipe."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cry_classifier.batch import Input, find_inputs
+from cry_classifier.config.loading import override_layer, read_layer, validate
+from cry_classifier.config.recipe import Recipe
+from cry_classifier.corpus.download import sources_folder
+from cry_classifier.corpus.prepare import data_folder
+from cry_classifier.detection.detector import Detector, DetectorInfo
+from cry_classifier.detection.intervals import Truth
+from cry_classifier.detector_training.sounds import (
+    OWN,
+    Labelled,
+    load_sounds,
+    public_files,
+    split_sounds,
+)
+from cry_classifier.errors import InputError, UsageError, require_extra
+from cry_classifier.runs import open_run
+from cry_classifier.storage import file_digest, locked, short_digest
+from cry_classifier.units import AnyPath
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TrainedDetector:
+    model: Path
+    info: DetectorInfo
+
+
+def train_detector(
+    config: AnyPath | None = None,
+    overrides: Sequence[str] = (),
+    *,
+    workdir: AnyPath = ".",
+    source: AnyPath | None = None,
+    audio: Sequence[AnyPath] = (),
+    truth: Truth | None = None,
+    init: AnyPath | None = None,
+    jobs: int | None = None,
+) -> TrainedDetector:
+    """Run a recipe (by default, the bundled detector's), or go on with an interrupted run of it.
+
+    `source` is a folder with local copies of the public sets; any that it lacks is downloaded.
+    `audio` and `truth` add recordings of your own. `init` is a detector to fine-tune.
+    """
+    require_extra("train")
+    start = Detector.load(init) if init else None
+    design = (
+        {key: start.info.config.get(key) for key in ("sample_rate", "features", "model")}
+        if start
+        else {}
+    )
+    layers = (read_layer(config or "detector"), override_layer(overrides), design)
+    recipe = validate(Recipe, read_layer("detector"), *layers)
+    if bool(audio) != bool(truth) or not (audio or recipe.public_data):
+        raise UsageError("To train on your own recordings, give both --audio and --truth.")
+    if source and not Path(source).is_dir():
+        raise UsageError(f"{source} is not a folder of local copies of the public sets.")
+
+    own = _own_files(audio, truth) if truth else []
+    public = []
+    if recipe.public_data:
+        with locked(store := sources_folder(data_folder(workdir))):
+            public = public_files(store, Path(source).absolute() if source else None)
+    splits = split_sounds(
+        load_sounds(public + own, recipe, jobs), recipe, start.info.seen if start else {}
+    )
+
+    from cry_classifier.detector_training.fitting import fit_detector
+    from cry_classifier.training.loop import CHECKPOINT
+
+    facts = {
+        "kind": "detector",
+        "data_fingerprint": short_digest(
+            [(file.source, file.group, file.cries) for file in public + own]
+        ),
+        "init": start and start.folder.digest,
+    }
+    with open_run(workdir, recipe.name, recipe, facts) as run:
+        log.info("Training a detector in %s", run)
+        info = fit_detector(recipe, splits, start, run)
+        (run / CHECKPOINT).unlink()
+    return TrainedDetector(run.absolute() / "model", info)
+
+
+def _own_files(audio: Sequence[AnyPath], truth: Truth) -> list[Labelled]:
+    paths = []
+    for item in find_inputs(audio):
+        if not isinstance(item, Input):
+            raise InputError(f"{item.file}: {item.error}")
+        paths.append(item.path)
+    truth = truth.covering(paths)
+    return [Labelled(path, OWN, file_digest(path)[:16], truth.cries_of(path)) for path in paths]
