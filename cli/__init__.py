@@ -1,0 +1,1 @@
+"""The `cry` command: parse, call one library function, print."""

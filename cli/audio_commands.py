@@ -1,0 +1,181 @@
+"""The commands that take audio. Each imports the library late, to keep `cry --help` quick."""
+
+import sys
+from enum import StrEnum
+from io import BufferedReader
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+from typer import Argument, Option
+
+import cry_classifier as cry
+from cry_classifier.errors import UsageError
+
+from . import options
+from .terminal import Batch, emit_json, say, show, talking
+
+if TYPE_CHECKING:
+    from cry_classifier import EventRules
+
+
+class DetectFormat(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    audacity = "audacity"
+    textgrid = "textgrid"
+    rttm = "rttm"
+
+
+class PredictFormat(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+
+
+Csv = Annotated[bool, Option("--csv", help="Write CSV.")]
+
+
+def predict(
+    paths: options.Paths,
+    model: options.Model = None,
+    workdir: options.Workdir = options.HERE,
+    form: Annotated[PredictFormat | None, Option("--format", help="[default: table]")] = None,
+    as_json: options.Json = False,
+    as_csv: Csv = False,
+    plot: Annotated[bool, Option("--plot", help="Draw each file's votes into --out.")] = False,
+    out: options.Out = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Say whether each file is a cry, and of which class."""
+    from cry_classifier.batch import DEFAULT_OUT
+    from cry_classifier.prediction.predict import default_model
+
+    from . import audio_views as views
+
+    chosen = _one_format(form, as_json, as_csv)
+    if out and not plot:
+        raise UsageError("--out is the folder for --plot. To save results, redirect them with >.")
+    # A bar would be torn up by results on the same terminal.
+    with talking(bars=not sys.stdout.isatty()):
+        classifier = cry.Classifier.load(model or default_model(workdir))
+        views.introduce(classifier)
+        plots = (out or DEFAULT_OUT) if plot else None
+        batch = Batch(
+            cry.predict(paths, model=classifier, plots=plots, jobs=jobs), chosen == "json"
+        )
+        views.show_predictions(batch, classifier, chosen)
+    raise typer.Exit(batch.exit_code)
+
+
+def detect(
+    paths: options.Paths,
+    model: options.Model = None,
+    threshold: options.Threshold = None,
+    min_length: options.MinLength = None,
+    merge_gap: options.MergeGap = None,
+    bout_gap: Annotated[
+        float | None, Option(help="The pause that ends a bout. [default: 5 s]")
+    ] = None,
+    measure: Annotated[bool, Option("--measure", help="Add each cry's pitch and level.")] = False,
+    truth: options.Truth = None,
+    labels: options.Labels = None,
+    forms: Annotated[
+        list[DetectFormat] | None,
+        Option("--format", help="With --out, a file of each format given. [default: table]"),
+    ] = None,
+    as_json: options.Json = False,
+    as_csv: Csv = False,
+    plot: Annotated[bool, Option("--plot", help="Draw a timeline into --out.")] = False,
+    clips: Annotated[bool, Option("--clips", help="Cut each cry out as WAV, into --out.")] = False,
+    out: options.Out = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Find when there is crying, in recordings of any length."""
+    from cry_classifier.batch import DEFAULT_OUT
+
+    from . import audio_views as views
+
+    named = [form.value for form in forms or () if form != "table"]
+    if len(named) > 1 and not out:
+        raise UsageError("Several formats need a folder to go into. Give --out DIR.")
+    chosen = _one_format(None if out or not named else named[0], as_json, as_csv)
+    outputs = None
+    if out or plot or clips:
+        outputs = cry.Outputs(out or DEFAULT_OUT, (named or ["json"]) if out else [], plot, clips)
+    views.check_fits_one_stream(chosen, paths)
+    with talking(bars=not sys.stdout.isatty()):
+        results = cry.detect(
+            paths,
+            model=model,
+            rules=_rules(
+                threshold=threshold, min_length=min_length, merge_gap=merge_gap, bout_gap=bout_gap
+            ),
+            measure=measure,
+            truth=cry.Truth(truth, labels or ()) if truth else None,
+            outputs=outputs,
+            jobs=jobs,
+        )
+        views.show_detections(batch := Batch(results, chosen == "json"), chosen)
+    if outputs:
+        say(f"Files are in {outputs.folder}")
+    raise typer.Exit(batch.exit_code)
+
+
+def listen(
+    source: Annotated[
+        str | None,
+        Argument(
+            metavar="[-]", help="'-' reads 16-bit little-endian mono PCM from standard input."
+        ),
+    ] = None,
+    rate: Annotated[int | None, Option(help="Samples a second. Needed with '-'.")] = None,
+    device: Annotated[str | None, Option(help="The microphone's name or number.")] = None,
+    model: options.Model = None,
+    threshold: options.Threshold = None,
+    min_length: options.MinLength = None,
+    merge_gap: options.MergeGap = None,
+    hold: Annotated[float | None, Option(help="The pause that ends a bout. [default: 5 s]")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Report each bout of crying live, from a microphone or standard input."""
+    from cry_classifier.audio.live import microphone_blocks, pcm_blocks
+
+    from .audio_views import clock
+
+    rules = _rules(threshold=threshold, min_length=min_length, merge_gap=merge_gap, bout_gap=hold)
+    if source is None:
+        blocks, rate = microphone_blocks(device, rate)
+        say("Listening. Ctrl-C stops.")
+    elif source != "-":
+        raise UsageError(
+            "Give '-' for standard input, or nothing for the microphone. For files, use `cry detect`."
+        )
+    elif rate is None:
+        raise UsageError("Raw PCM does not say its rate. Give it, as in: cry listen - --rate 16000")
+    else:
+        blocks = pcm_blocks(cast(BufferedReader, sys.stdin.buffer))
+    with talking(bars=False):
+        for alert in cry.listen(blocks, rate, model=model, rules=rules):
+            if as_json:
+                emit_json(vars(alert))
+            elif alert.event == "start":
+                show(f"{clock(alert.time)}  crying started (score {alert.score:.2f})", "bold red")
+            else:
+                show(f"{clock(alert.time)}  crying ended")
+
+
+def _rules(**given: float | None) -> "EventRules":
+    return cry.EventRules(**{name: value for name, value in given.items() if value is not None})
+
+
+def _one_format(form: str | None, as_json: bool, as_csv: bool) -> str:
+    asked = set(filter(None, (form, as_json and "json", as_csv and "csv")))
+    if len(asked) > 1:
+        raise UsageError(
+            "Standard output takes one format. Give only one of --format, --json and --csv."
+        )
+    return str(asked.pop()) if asked else "table"
+
+
+COMMANDS = (predict, detect, listen)

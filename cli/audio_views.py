@@ -1,0 +1,146 @@
+"""How predictions and detections are shown."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cry_classifier.detection.agreement import Agreement
+from cry_classifier.detection.formats import FORMATS
+from cry_classifier.detection.result import Detection
+from cry_classifier.errors import UsageError
+from cry_classifier.text import csv_text
+from cry_classifier.units import Seconds
+
+from .terminal import emit, emit_json, say, show, show_table
+
+if TYPE_CHECKING:
+    from cry_classifier import Classifier, Prediction
+
+MAX_CRIES_LISTED = 200
+
+
+def clock(time: Seconds) -> str:
+    minutes, hundredths = divmod(round(time * 100), 6000)
+    return f"{minutes // 60}:{minutes % 60:02}:{hundredths / 100:05.2f}"
+
+
+def introduce(classifier: "Classifier") -> None:
+    say(f"Model: {classifier.folder.title}", "dim")
+    if classifier.info.synthetic:
+        say("It was trained on synthetic tones, and knows nothing of real babies.", "yellow")
+    if classifier.info.protocol == "published":
+        say("It was trained under the leaky published protocol, and is never confident.", "yellow")
+
+
+def show_predictions(
+    predictions: Iterable["Prediction"], classifier: "Classifier", form: str
+) -> None:
+    classes = classifier.info.classes
+    columns = ("file", "duration", "cry", "label", "vote", "confident")
+    if form == "csv":
+        emit(csv_text([[*columns, *(f"probability {name}" for name in classes)]]))
+    for prediction in predictions:
+        if form == "json":
+            emit_json(vars(prediction))
+        elif form == "csv":
+            row = [getattr(prediction, column) for column in columns]
+            emit(csv_text([[*row, *map(prediction.probabilities.get, classes)]]))
+        else:
+            _show_prediction(prediction)
+        if prediction.plot:
+            say(f"Plot: {prediction.plot}", "dim")
+    if classifier.info.cry_check:
+        say("This is not medical advice. If you are worried about a baby, call a doctor.", "dim")
+
+
+def _show_prediction(prediction: "Prediction") -> None:
+    from cry_classifier.prediction.predict import headline
+
+    style = "green" if prediction.confident else "yellow" if prediction.cry else ""
+    show(f"{prediction.file}: {headline(prediction)}", f"bold {style}")
+    if not prediction.cry:
+        return
+    frames = sum(prediction.votes.values())
+    rows = [
+        [
+            name,
+            f"{probability:.0%}",
+            f"{prediction.base_rates[name]:.0%}",
+            f"{prediction.votes[name] / frames:.0%}",
+            "< vote" if name == prediction.vote else "",
+        ]
+        for name, probability in prediction.probabilities.items()
+    ]
+    first = "Class" if prediction.confident else "Guess"
+    show_table([[first, "Probability", "Base rate", "Frames won", ""], *rows])
+
+
+def check_fits_one_stream(form: str, paths: list[str]) -> None:
+    one_file = len(paths) == 1 and not Path(paths[0]).is_dir()
+    if form in FORMATS and not (FORMATS[form].holds_many_files or one_file):
+        raise UsageError(f"The {form} format holds one recording. For several, give --out DIR.")
+
+
+def show_detections(detections: Iterable[Detection], form: str) -> None:
+    files, duration, crying, agreement = 0, 0.0, 0.0, None
+    if form in FORMATS:
+        emit(FORMATS[form].header)
+    for found in detections:
+        if form in FORMATS:
+            emit(FORMATS[form].render(found))
+        else:
+            _show_detection(found)
+        files, duration, crying = files + 1, duration + found.duration, crying + found.cry_seconds
+        if found.agreement:
+            agreement = (agreement or Agreement()) + found.agreement
+    if form == "table" and files > 1 and duration:
+        show(f"{files} files: {_totals(crying, duration)}", "bold")
+    if agreement:
+        figures = agreement.figures().items()
+        lines = (
+            f"  {name.replace('_', ' ')}: {'n/a' if v is None else round(v, 3)}"
+            for name, v in figures
+        )
+        for line in ("Against the marked cries:", *lines):
+            (show if form == "table" else say)(line)
+
+
+def _totals(crying: Seconds, duration: Seconds) -> str:
+    return f"{crying:.1f} s of crying in {clock(duration)}, {60 * crying / duration:.1f} minutes an hour"
+
+
+def _show_detection(found: Detection) -> None:
+    if not found.events:
+        show(f"{found.file}: no cry in {clock(found.duration)} (score {found.score:.2f})", "bold")
+        return
+    counts = f"cries: {len(found.events)}, bouts: {len(found.bouts)}"
+    show(f"{found.file}: {_totals(found.cry_seconds, found.duration)} ({counts})", "bold yellow")
+    measured = found.events[0].measures is not None
+    if len(found.events) > MAX_CRIES_LISTED and not measured:
+        rows = [
+            [
+                str(number),
+                clock(bout.start),
+                clock(bout.end),
+                str(bout.cries),
+                f"{bout.cry_seconds:.1f}",
+            ]
+            for number, bout in enumerate(found.bouts, start=1)
+        ]
+        show_table([["Bout", "Start", "End", "Cries", "Seconds of crying"], *rows])
+        say("--csv or --json lists every cry.", "dim")
+        return
+    rows = [
+        [
+            "Bout",
+            "Start",
+            "End",
+            "Score",
+            *["Pitch (Hz)", "Lowest", "Highest", "Level (dB)"] * measured,
+        ]
+    ]
+    for bout, event in zip(found.bout_numbers, found.events, strict=True):
+        measures = vars(event.measures).values() if event.measures else ()
+        rows.append([str(bout), clock(event.start), clock(event.end), f"{event.score:.2f}"])
+        rows[-1] += ["-" if value is None else f"{value:.0f}" for value in measures]
+    show_table(rows)

@@ -1,0 +1,60 @@
+"""The app, and the one place where errors become messages and exit codes."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from cry_classifier.errors import CryError, InputError
+
+from . import audio_commands, pipeline_commands
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Plain help is three times faster.
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (*audio_commands.COMMANDS, *pipeline_commands.COMMANDS):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"cry {version('cry-classifier')}")
+        raise typer.Exit
+
+
+@app.callback()
+def cry(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find infant crying in recordings, and train and honestly evaluate cry classifiers."""
+
+
+def main() -> None:
+    # Work is spread by file, so BLAS threads would only spin, and starting them takes time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    try:
+        app(prog_name="cry")
+    except CryError as error:
+        _fail(str(error), 1 if isinstance(error, InputError) else 2)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        _fail(f"{error.strerror or error}{where}. Put that right, then run the command again.", 1)
+
+
+def _fail(message: str, code: int) -> None:
+    from .terminal import complain
+
+    complain(message)
+    sys.exit(code)

@@ -1,0 +1,43 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Config = Annotated[
+    str | None,
+    Option("--config", "-c", metavar="NAME_OR_FILE", help="A shipped config or a YAML file."),
+]
+Overrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change one key, as in train.epochs=2. Repeatable."),
+]
+Workdir = Annotated[Path, Option(metavar="DIR", help="The folder that holds data/ and runs/.")]
+Source = Annotated[
+    str | None,
+    Option(help="A URL, an archive, a folder of classes, or a CSV with path,label[,group]."),
+]
+Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Cores to use. [default: all]")]
+Json = Annotated[bool, Option("--json", help="Write JSON Lines.")]
+Model = Annotated[str | None, Option(metavar="DIR", help="A model folder, or 'bundled'.")]
+Init = Annotated[str | None, Option(metavar="MODEL", help="A model to fine-tune, or 'bundled'.")]
+Paths = Annotated[list[str], Argument(metavar="PATH...", help="Audio files and folders.")]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", help="The folder to write into. [default: cry-output]")
+]
+Truth = Annotated[
+    Path | None,
+    Option(help="Marked cries: an Audacity or TextGrid file, or a folder with one a recording."),
+]
+Labels = Annotated[
+    list[str] | None,
+    Option("--label", help="A label that means crying in --truth. Repeatable. [default: cry]"),
+]
+Threshold = Annotated[
+    float | None, Option(help="The score, 0 to 1, that a cry must reach. [default: the model's]")
+]
+MinLength = Annotated[float | None, Option(help="Drop cries shorter than this. [default: 0.15 s]")]
+MergeGap = Annotated[float | None, Option(help="Join cries this close together. [default: 0.1 s]")]
+
+HERE = Path()

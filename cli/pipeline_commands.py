@@ -1,0 +1,183 @@
+"""The commands that work in a workdir. Each imports the library late, as the others do."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import cry_classifier as cry
+
+from . import options
+from .terminal import complain, emit, emit_json, say, show, show_table, talking
+
+if TYPE_CHECKING:
+    from cry_classifier.corpus.prepare import Prepared
+
+
+def prepare(
+    source: options.Source = None,
+    config: options.Config = None,
+    overrides: options.Overrides = None,
+    workdir: options.Workdir = options.HERE,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Download, clean, augment and extract, skipping what is up to date."""
+    with talking():
+        prepared = cry.prepare(config, overrides or (), workdir=workdir, source=source, jobs=jobs)
+    _report(prepared, as_json)
+
+
+def download(
+    source: options.Source = None,
+    config: options.Config = None,
+    overrides: options.Overrides = None,
+    workdir: options.Workdir = options.HERE,
+    as_json: options.Json = False,
+) -> None:
+    """Fetch the corpus, or read your own source, and list its clips."""
+    with talking():
+        prepared = cry.download(config, overrides or (), workdir=workdir, source=source)
+    _report(prepared, as_json)
+
+
+def _stage(name: str, summary: str) -> Callable[..., None]:
+    def command(
+        config: options.Config = None,
+        overrides: options.Overrides = None,
+        workdir: options.Workdir = options.HERE,
+        jobs: options.Jobs = None,
+        as_json: options.Json = False,
+    ) -> None:
+        with talking():
+            prepared = getattr(cry, name)(config, overrides or (), workdir=workdir, jobs=jobs)
+        _report(prepared, as_json)
+
+    command.__name__, command.__doc__ = name, summary
+    return command
+
+
+def _report(prepared: "Prepared", as_json: bool) -> None:
+    from .pipeline_views import show_prepared
+
+    show_prepared(prepared, as_json)
+    raise typer.Exit(1 if prepared.failures else 0)
+
+
+def train(
+    config: options.Config = None,
+    overrides: options.Overrides = None,
+    workdir: options.Workdir = options.HERE,
+    init: options.Init = None,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fit a classifier. After an interrupt, the same command resumes."""
+    with talking():
+        trained = cry.train(config, overrides or (), workdir=workdir, init=init, jobs=jobs)
+    info = trained.info
+    if as_json:
+        facts = {"model": str(trained.model), "protocol": info.protocol, "classes": info.classes}
+        epochs = {"epochs": len(trained.history), "best_epoch": trained.best_epoch}
+        emit_json(facts | epochs | {"can_be_confident": info.has_skill})
+    else:
+        show(f"Model: {trained.model}", "bold")
+        show(f"Kept epoch {trained.best_epoch} of {len(trained.history)}. {info.verdict}")
+        say("Next: cry evaluate", "dim")
+
+
+def evaluate(
+    model: options.Model = None,
+    source: options.Source = None,
+    expect: Annotated[
+        Path | None, Option(metavar="FILE", help="Exit 1 unless the figures match this file.")
+    ] = None,
+    config: options.Config = None,
+    overrides: options.Overrides = None,
+    workdir: options.Workdir = options.HERE,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score a classifier by majority vote, on its test split or on --source."""
+    from .pipeline_views import show_evaluation
+
+    with talking():
+        evaluation = cry.evaluate(
+            config,
+            overrides or (),
+            workdir=workdir,
+            model=model,
+            source=source,
+            expect=expect,
+            jobs=jobs,
+        )
+    show_evaluation(evaluation, as_json)
+    for difference in evaluation.unmet:
+        complain(difference)
+    if expect and not evaluation.unmet:
+        say(f"The figures match {expect}.", "green")
+    raise typer.Exit(1 if evaluation.unmet or evaluation.failures else 0)
+
+
+def train_detector(
+    source: Annotated[
+        Path | None, Option(metavar="DIR", help="A folder with local copies of the public sets.")
+    ] = None,
+    audio: Annotated[
+        list[Path] | None, Option(help="A recording or folder of your own. Repeatable.")
+    ] = None,
+    truth: options.Truth = None,
+    labels: options.Labels = None,
+    init: options.Init = None,
+    config: options.Config = None,
+    overrides: options.Overrides = None,
+    workdir: options.Workdir = options.HERE,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train or fine-tune the cry detector."""
+    with talking():
+        trained = cry.train_detector(
+            config,
+            overrides or (),
+            workdir=workdir,
+            source=source,
+            audio=audio or (),
+            truth=cry.Truth(truth, labels or ()) if truth else None,
+            init=init,
+            jobs=jobs,
+        )
+    info = trained.info
+    if as_json:
+        emit_json(
+            {"model": str(trained.model), "threshold": info.threshold, "figures": info.figures}
+        )
+    else:
+        from cry_classifier.detector_training.figures import figures_table
+
+        show(f"Model: {trained.model} (threshold {info.threshold})", "bold")
+        show_table(figures_table(info.figures))
+
+
+def config(
+    name: Annotated[str | None, Argument(help="Leave it out to list the names.")] = None,
+) -> None:
+    """Print a shipped config, with its comments, to start your own from."""
+    from cry_classifier.config.loading import shipped_names, shipped_text
+
+    emit(shipped_text(name) if name else "".join(f"{name}\n" for name in shipped_names()))
+
+
+COMMANDS = (
+    prepare,
+    download,
+    _stage("clean", "Convert the clips to WAV, and drop the unusable."),
+    _stage("augment", "Split by speaker, then balance the training part."),
+    _stage("extract", "Compute the log-mel features."),
+    train,
+    evaluate,
+    train_detector,
+    config,
+)

@@ -1,0 +1,96 @@
+"""How prepared data and evaluations are shown."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from cry_classifier.corpus.manifest import SPLITS, class_counts, missing_classes
+from cry_classifier.corpus.prepare import Prepared
+from cry_classifier.errors import Failure
+from cry_classifier.text import printable
+
+from .terminal import complain, emit_json, say, show, show_table
+
+if TYPE_CHECKING:
+    from cry_classifier.evaluation.evaluate import Evaluation
+
+
+def show_prepared(prepared: Prepared, as_json: bool) -> None:
+    cleaned, augmented = prepared.cleaned, prepared.augmented
+    counts = {"found": class_counts((cleaned or prepared.listed).clips)}
+    if cleaned:
+        counts["kept"] = class_counts(cleaned.kept())
+    if augmented:
+        counts |= {split: class_counts(augmented.kept(split)) for split in SPLITS}
+        counts["copies"] = class_counts(clip for clip in augmented.clips if clip.copy_of)
+    dropped = Counter(clip.dropped for clip in (cleaned.clips if cleaned else ()) if clip.dropped)
+    stages = {
+        "download": prepared.listed,
+        "clean": cleaned,
+        "augment": augmented,
+        "extract": prepared.extracted,
+    }
+    folders = {name: str(stage.folder) for name, stage in stages.items() if stage}
+
+    if as_json:
+        protocol = prepared.config.augment.protocol
+        emit_json({"protocol": protocol, "counts": counts, "dropped": dropped, "folders": folders})
+    else:
+        rows = [
+            [label, *(str(c[label]) for c in counts.values())]
+            for label, _ in counts["found"].most_common()
+        ]
+        total = ["Total", *(str(count.total()) for count in counts.values())]
+        show_table([["Class", *map(str.capitalize, counts)], *rows, total])
+        if dropped:
+            show(
+                "Dropped: "
+                + ", ".join(f"{count} {reason}" for reason, count in dropped.most_common())
+            )
+        show(f"Manifest: {(cleaned or prepared.listed).folder / 'manifest.csv'}")
+    _show_caveats(prepared, counts)
+    _show_failures(prepared.failures)
+
+
+def _show_caveats(prepared: Prepared, counts: dict[str, Counter[str]]) -> None:
+    if prepared.listed.facts["synthetic"]:
+        say("This corpus is synthetic: generated tones, with no baby in it.", "yellow")
+    if prepared.cleaned:
+        for clip in prepared.cleaned.kept():
+            if clip.detail:
+                say(f"Warning: {printable(clip.path)}: {clip.detail}", "yellow")
+        if lost := sorted(counts["found"].keys() - counts["kept"].keys()):
+            say(f"Cleaning left nothing of: {', '.join(lost)}. The manifest says why.", "yellow")
+    if not prepared.augmented:
+        return
+    if prepared.config.augment.protocol == "published":
+        say("Published protocol: copies of one recording are in both train and test.", "yellow")
+    elif not all(clip.uploader for clip in prepared.augmented.clips):
+        say("The source names no groups, so the split is by recording, not by speaker.", "yellow")
+    for split, labels in missing_classes(prepared.augmented).items():
+        say(
+            f"The {split} split has no clip of: {', '.join(labels)}. To be in every split, a class "
+            "needs three or more speakers or recordings: add some, or merge it with another.",
+            "yellow",
+        )
+
+
+def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
+    from cry_classifier.evaluation import tables
+
+    metrics = evaluation.metrics
+    if as_json:
+        emit_json(metrics | {"report": str(evaluation.report)})
+    else:
+        show(tables.headline(metrics), "bold")
+        for table in (tables.figures_table, tables.class_table, tables.confusion_table):
+            show_table(table(metrics))
+        show("Brackets hold 95% intervals.")
+        for note in metrics["notes"]:
+            show(note, "yellow")
+        show(f"Report: {evaluation.report}")
+    _show_failures(evaluation.failures)
+
+
+def _show_failures(failures: list[Failure]) -> None:
+    for failure in failures:
+        complain(f"{printable(failure.file)}: {failure.error}")
