@@ -149,7 +149,7 @@ def listen(
         say("Listening. Ctrl-C stops.")
     elif source != "-":
         raise UsageError(
-            "Give '-' for standard input, or nothing for the microphone. For files, use `cry detect`."
+            "Give '-' for standard input, or nothing for the microphone. Files go to `cry detect`."
         )
     elif rate is None:
         raise UsageError("Raw PCM does not say its rate. Give it, as in: cry listen - --rate 16000")

@@ -106,7 +106,8 @@ def show_detections(detections: Iterable[Detection], form: str) -> None:
 
 
 def _totals(crying: Seconds, duration: Seconds) -> str:
-    return f"{crying:.1f} s of crying in {clock(duration)}, {60 * crying / duration:.1f} minutes an hour"
+    minutes = 60 * crying / duration
+    return f"{crying:.1f} s of crying in {clock(duration)}, {minutes:.1f} minutes an hour"
 
 
 def _show_detection(found: Detection) -> None:

@@ -27,15 +27,17 @@ model:
     - {filters: 48, kernel: 3, pool: 2}
   units: 64
   bidirectional: true
-  dropout: 0.15
+  dropout: 0.25
 
 train:
-  epochs: 40
-  batch_size: 16
-  learning_rate: 0.002
-  weight_decay: 0.05
+  epochs: auto
+  batch_size: 32
+  optimizer: muon
+  learning_rate: 0.004
+  weight_decay: 0.2
   schedule: cosine
   patience: null           # a few held-out speakers are too noisy a signal to stop on
+  length_buckets: 4
   class_weights: true
   label_smoothing: 0.1
-  distort: {stretch: 0.2, warp: 0.08, equalize: 0.3, noise: 0.5, mask: 0.15}
+  distort: {crop: 0.15, stretch: 0.2, warp: 0.08, equalize: 0.3, noise: 0.5, mask: 0.15}

@@ -50,7 +50,7 @@ model:
   dropout: 0.3
 
 train:
-  epochs: 100
+  epochs: 100              # `auto` takes about 1,000 steps, in 15 to 80 epochs
   batch_size: 64
   optimizer: adamw         # plain Adam when weight_decay is 0; or muon
   learning_rate: 0.001
@@ -58,9 +58,11 @@ train:
   schedule: constant       # or cosine, with a warm-up
   patience: 10             # epochs without a better validation loss; null runs all, keeps the last
   device: auto             # cuda, mps or cpu
+  length_buckets: 1        # more puts clips of like length in a batch, to waste less on padding
   class_weights: false     # true makes every class count equally in the loss
   label_smoothing: 0
   distort:                 # drawn afresh for each clip in each epoch
+    crop: 0                # from each end, up to this share
     stretch: 0             # tempo, up to this share
     warp: 0                # along frequency, up to this share
     equalize: 0            # a smooth gain curve, in standard deviations of the features

@@ -48,13 +48,14 @@ model:
   dropout: 0.05
 
 train:
-  epochs: 12
+  epochs: 40
   batch_size: 32
   optimizer: muon
   learning_rate: 0.004
-  weight_decay: 0.05
+  weight_decay: 0.08
   schedule: cosine
-  patience: null
+  patience: 40             # runs every epoch, and keeps the best
   device: auto
 
-false_alarm_share: 0.02    # the default threshold fires on this share of validation non-cries
+relabel_after: 6           # epochs, after which the model labels the uncurated uploads; or null
+false_alarm_share: 0.025   # the default threshold fires on this share of validation non-cries

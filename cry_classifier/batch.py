@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -37,7 +38,7 @@ class Input:
 def find_inputs(paths: AnyPath | Iterable[AnyPath]) -> list[Input | Failure]:
     """Each file that is named, and the audio files below each folder that is."""
     found: list[str | Failure] = []
-    for given in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for given in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
         try:
             files = list(map(str, audio_files_in(Path(given)))) if Path(given).is_dir() else [given]
         except OSError as error:
@@ -45,8 +46,8 @@ def find_inputs(paths: AnyPath | Iterable[AnyPath]) -> list[Input | Failure]:
         else:
             found += files or [Failure(given, "this folder holds no audio files")]
     absolute = {file: Path(os.path.abspath(file)) for file in found if isinstance(file, str)}  # noqa: PTH100
-    folders = [path.parent.parts for path in absolute.values()]
-    shared = max(len(os.path.commonprefix(folders)), 1)
+    levels = zip(*(path.parent.parts for path in absolute.values()), strict=False)
+    shared = max(len(list(takewhile(lambda names: len(set(names)) == 1, levels))), 1)
     return [
         Input(file, Path(file).absolute(), Path(*absolute[file].parts[shared:]))
         if isinstance(file, str)

@@ -48,7 +48,7 @@ def read_json(path: Path) -> Any:
 
 
 def write_beside(path: Path, content: str | bytes) -> Path:
-    """Write without replacing anything: if `path` holds something else, use NAME.2.EXT and so on."""
+    """Write without replacing anything: if `path` holds something else, use NAME.2.EXT, etc."""
     data = _as_bytes(content)
     target, number = path, 1
     while os.path.lexists(target):

@@ -21,6 +21,8 @@ MIN_RATE, MAX_RATE = 2_000, 768_000
 MAX_CHANNELS = 64
 
 BLOCK_VALUES = 1 << 19
+MAX_OGG_PAGE = 65_307
+UNKNOWN_LENGTHS = (0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000, 0x80000000)  # as writers to a pipe put it
 # Self-contained formats only: a playlist would make FFmpeg open other files and URLs.
 CONTAINERS = "aac,ac3,aiff,amr,asf,au,avi,caf,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav,wv"
 TRUNCATED = "the file is cut short; the part that is there was used"
@@ -44,8 +46,10 @@ def decode(file: BinaryIO, notes: set[str]) -> Iterator[Block]:
         raise InputError("this is a web page, not audio; download the recording itself")
 
     unfinished = False
-    if head[:4] == b"RIFF" and head[8:12] == b"WAVE":
+    if head[:4] in (b"RIFF", b"RF64") and head[8:12] == b"WAVE":
         unfinished = _check_wav_length(file, size, notes)
+    elif head[:4] == b"OggS" and not _ends_with_last_page(file, size):
+        notes.add(TRUNCATED)
     file.seek(0)
     if head[:4] in (b"RIFF", b"RF64") and not unfinished:
         try:
@@ -68,16 +72,20 @@ def check_limits(rate: int, channels: int, duration: Seconds) -> None:
 
 def _check_wav_length(file: BinaryIO, size: int, notes: set[str]) -> bool:
     """Whether sound goes on past the length in the header, where libsndfile would stop."""
-    position = 12
+    position, long_length = 12, None
     for _ in range(1000):  # No real file has as many chunks before its sound.
         file.seek(position)
         if len(header := file.read(8)) < 8:
             break
         name, length = struct.unpack("<4sI", header)
+        if name == b"ds64":  # RF64 keeps the sound's length here.
+            long_length = int.from_bytes(file.read(16)[8:], "little")
+        elif name == b"data" and long_length is not None:
+            length = long_length
         position += 8 + length + length % 2
         if name != b"data":
             continue
-        if length >= 0x7FFFF000 and position > size:  # How writers to a pipe say "unknown".
+        if length in UNKNOWN_LENGTHS and position > size:
             return True
         if position > size + 1:
             notes.add(TRUNCATED)
@@ -97,6 +105,12 @@ def _is_metadata(file: BinaryIO, position: int, size: int) -> bool:
         if is_chunk or name[:3] in (b"ID3", b"TAG") or name == b"APET":
             return True
     return False
+
+
+def _ends_with_last_page(file: BinaryIO, size: int) -> bool:
+    file.seek(max(size - MAX_OGG_PAGE, 0))
+    flags = file.read().rpartition(b"OggS\0")[2][:1]
+    return bool(flags and flags[0] & 4)
 
 
 def _decode_wav(sound: soundfile.SoundFile) -> Iterator[Block]:

@@ -19,7 +19,7 @@ class HeldOutShares(Section):
 
 
 class LoopConfig(Section):
-    epochs: Count
+    epochs: Count | Literal["auto"]
     batch_size: Count
     optimizer: Literal["adamw", "muon"]
     learning_rate: Positive

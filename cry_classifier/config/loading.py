@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -23,7 +23,7 @@ class TextLoader(yaml.SafeLoader):
     """Leaves scalars as text for the schema to convert, so `no`, `01` and `1e-3` mean what
     their key expects. A repeated key is an error, where PyYAML would keep the last."""
 
-    yaml_implicit_resolvers: ClassVar[dict[str, Any]] = {}  # type: ignore[misc]
+    yaml_implicit_resolvers: dict[str | None, Any] = {}  # noqa: RUF012
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         keys = [key.value for key, _ in node.value]

@@ -78,6 +78,7 @@ class NetworkConfig(Section):
 
 
 class DistortConfig(Section):
+    crop: Annotated[float, Field(ge=0, lt=0.5)]
     stretch: Fraction
     warp: Fraction
     equalize: NonNegative
@@ -86,6 +87,7 @@ class DistortConfig(Section):
 
 
 class TrainConfig(LoopConfig):
+    length_buckets: Count
     class_weights: bool
     label_smoothing: Fraction
     distort: DistortConfig

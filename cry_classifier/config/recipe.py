@@ -58,6 +58,7 @@ class Recipe(Section):
     scenes: SceneConfig
     model: DetectorNetworkConfig
     train: LoopConfig
+    relabel_after: Annotated[int, Field(ge=0)] | None
     false_alarm_share: Fraction
 
     @model_validator(mode="after")

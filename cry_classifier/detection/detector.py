@@ -22,7 +22,7 @@ class DetectorInfo(Section):
     stride: Count
     past_frames: Count
     future_frames: Count
-    """How far the network sees each way. Chunks overlap by this much, so that they have no seams."""
+    """How far the network sees each way. Chunks overlap by this much, so they have no seams."""
     seen: dict[str, Literal["train", "validation"]]
     """Digests of the uploaders and other sources that it met, and in which split."""
     config: dict[str, Any]

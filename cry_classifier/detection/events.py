@@ -9,7 +9,7 @@ import numpy as np
 from cry_classifier.errors import UsageError
 from cry_classifier.units import Array, Decibels, Hertz, Seconds
 
-EDGE = 0.35
+EDGE = 0.4
 """A cry's edges are where the frame score crosses this, or the threshold if that is lower."""
 
 
@@ -80,9 +80,8 @@ class EventFinder:
     def push(self, momentary: Array, sustained: Array) -> list[Event]:
         """Take the next frames' scores, and return the cries that can no longer grow."""
         above = momentary >= min(EDGE, self._threshold)
-        runs = np.flatnonzero(np.diff(above, prepend=False, append=False)).reshape(-1, 2)
         closed = []
-        for first, stop in runs.tolist():
+        for first, stop in runs(above).tolist():
             start, end = self._time(self._frames + first), self._time(self._frames + stop)
             closed += self._close_before(start)
             run = Event(start, end, round(float(sustained[first:stop].max()), 4))
@@ -107,6 +106,11 @@ class EventFinder:
 
     def _time(self, frame: int) -> Seconds:
         return round(frame * self._frame, 3)
+
+
+def runs(flags: Array) -> Array:
+    """The (first, stop) index of each run of true values."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def bouts(events: Iterable[Event], gap: Seconds) -> list[Bout]:

@@ -23,7 +23,7 @@ TEXTGRID_TOKEN = re.compile(r'"((?:[^"]|"")*)"|(?<!\S)([-+]?[\d.]+(?:[eE][-+]?\d
 
 @dataclass(frozen=True)
 class Truth:
-    """Marked cries: one file of intervals, or a folder with NAME.TextGrid or NAME.txt a recording."""
+    """Marked cries: a file of intervals, or a folder with NAME.TextGrid or NAME.txt for each."""
 
     path: AnyPath
     labels: Sequence[str] = ()

@@ -1,7 +1,7 @@
 """The model card of a detector, written from what was measured."""
 
 from cry_classifier.config.recipe import Recipe
-from cry_classifier.corpus.pins import PINS
+from cry_classifier.corpus.pins import GITHUB, PINS
 from cry_classifier.detection.detector import DetectorInfo
 from cry_classifier.detector_training.figures import figures_table
 
@@ -10,16 +10,17 @@ def detector_card(info: DetectorInfo, recipe: Recipe, parameters: int, has_own: 
     header, *rows = figures_table(info.figures)
     table = "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
     sources = [
-        f"- [{pin.repository}](https://github.com/{pin.repository}/tree/{pin.commit}): {pin.credit}."
+        f"- [{pin.repository}]({GITHUB}/{pin.repository}/tree/{pin.commit}): {pin.credit}."
         for pin in PINS.values()
         if recipe.public_data
     ]
     data = "\n".join(sources + ["- The trainer's own recordings and intervals."] * has_own)
     return f"""# Cry detector
 
-Scores every {recipe.features.hop_seconds * 1000:g} ms of audio for infant crying, for `cry detect` and `cry listen`.
-It is a convolutional network of {parameters:,} parameters on {recipe.sample_rate} Hz log-mel, and takes no
-account of loudness. It misses some cries, and is neither a medical nor a safety device.
+Scores every {recipe.features.hop_seconds * 1000:g} ms of audio for infant crying.
+It is a convolutional network of {parameters:,} parameters on {recipe.sample_rate} Hz log-mel,
+and takes no account of loudness.
+It misses some cries, and is neither a medical nor a safety device.
 
 ## Figures
 

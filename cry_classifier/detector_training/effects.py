@@ -13,7 +13,7 @@ def log_uniform(rng: Rng, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def wander(rng: Rng, length: int, knots: int) -> Array:
+def wander(rng: Rng, length: int, knots: int | np.integer) -> Array:
     """A random curve of about unit size that changes direction `knots` times."""
     return np.interp(
         np.linspace(0, knots, length), np.arange(knots + 1), rng.normal(size=knots + 1)
@@ -55,11 +55,19 @@ def overdriven(rng: Rng, samples: Samples) -> Samples:
     return np.clip(samples, -ceiling, ceiling)
 
 
+def uneven_tempo(rng: Rng, frames: int) -> Array:
+    """Which frame to show at each position, so that tempo wanders while pitch stays."""
+    position = np.cumsum(np.exp(0.25 * wander(rng, frames, rng.integers(2, 8))))
+    return ((position - position[0]) * (frames - 1) / np.ptp(position)).round().astype(int)
+
+
 def equalizer(rng: Rng, bands: int, depth: Decibels) -> Array:
-    """Gain in dB for each mel band: ripples, a tilt, and at times a small speaker's roll-off."""
+    """Gain in dB for each mel band: ripples, a tilt, and at times a roll-off or a notch."""
     position = np.linspace(0, 1, bands)
     gain = depth * (0.6 * wander(rng, bands, rng.integers(2, 9)) + rng.normal() * 2 * position)
     for distance in (position, 1 - position):
         if rng.random() < 0.25:
             gain -= rng.uniform(10, 35) * np.clip(1 - distance / rng.uniform(0.04, 0.2), 0, 1)
+    if rng.random() < 0.25:
+        gain -= rng.uniform(10, 25) * np.exp(-(((position - rng.random()) / 0.06) ** 2))
     return gain.astype(np.float32)

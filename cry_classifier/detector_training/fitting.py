@@ -4,7 +4,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-import numpy as np
 from torch import Tensor, nn
 
 from cry_classifier.config.recipe import Recipe
@@ -30,7 +29,7 @@ class WithScores(nn.Module):
 
     def forward(self, log_mel: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.network(log_mel)
-        return logits.sigmoid(), sustained(logits).sigmoid()
+        return logits[:, 1].sigmoid(), sustained(logits[:, 0]).sigmoid()
 
 
 def fit_detector(
@@ -45,7 +44,7 @@ def fit_detector(
     fit(network, task, recipe.train, recipe.seed, run)
 
     files = {WEIGHTS_FILE: settle_weights(network), FRONT_END_FILE: front_end.to_bytes()}
-    scenes = next(task.batches(2, np.random.default_rng(0)))[0]
+    scenes = task.held_out[0][0][:2]
     examples = [{"log_mel": log_mel} for log_mel in (scenes[:1], scenes[:, : 2 * STRIDE])]
     files |= export_network(WithScores(network), examples, {"log_mel": [0, 1]})
     seen = {sound.identity: split for split in SEEN_SPLITS for sound in splits[split]}

@@ -19,6 +19,7 @@ SPEECH_SPEED = (0.9, 2.2)  # up to a baby's pitch
 NOT_A_BABY_SPEEDS = ((0.4, 0.55), (2.1, 3.0))
 EXCERPT_SHARE = 0.3
 CLIPPING_SHARE = 0.1
+UNEVEN_TEMPO_SHARE = 0.5
 
 
 class Pool:
@@ -43,7 +44,9 @@ class SceneMixer:
         self.cries = _pools([sound for sound in sounds if sound.cries])
         self.others = _pools([sound for sound in sounds if not sound.cries])
         self.cry_shares = self._with_own(dict.fromkeys(self.cries, 1.0), OWN in self.cries)
-        usable = {n: w for n, w in config.negatives.items() if n in self.others or n in IMITATIONS}
+        usable: dict[str, float] = {
+            n: w for n, w in config.negatives.items() if n in self.others or n in IMITATIONS
+        }
         self.other_shares = self._with_own(usable, OWN in self.others)
 
     def scene(self, rng: Rng) -> tuple[Array, Array]:
@@ -63,7 +66,11 @@ class SceneMixer:
             samples = effects.overdriven(rng, samples)
         log_mel = decibels(self.front_end.power(samples))
         log_mel += effects.equalizer(rng, log_mel.shape[1], config.equalizer_db)
-        return log_mel, frames_in(cries, self.frames, self.front_end.frame_seconds)
+        labels = frames_in(cries, self.frames, self.front_end.frame_seconds)
+        if rng.random() < UNEVEN_TEMPO_SHARE:
+            shown = effects.uneven_tempo(rng, self.frames)
+            return log_mel[shown], labels[shown]
+        return log_mel, labels
 
     def _with_own(self, weights: dict[str, float], has_own: bool) -> dict[str, float]:
         public = {name: weight for name, weight in weights.items() if name != OWN and weight}
@@ -117,15 +124,17 @@ class SceneMixer:
         parts = [np.zeros(rng.integers(self.rate), np.float32)]
         while sum(map(len, parts)) < self.length:
             take = at_speed(samples, speed * log_uniform(rng, 0.93, 1.07))
-            parts.append(np.pad(take, (0, rng.integers(1, self.rate // 2))) * rng.uniform(0.5, 1))
+            parts.append(
+                np.pad(take, (0, int(rng.integers(1, self.rate // 2)))) * rng.uniform(0.5, 1)
+            )
         return np.concatenate(parts)[: self.length]
 
     def _excerpt(self, rng: Rng, samples: Samples) -> Span:
         """At times silence both ends in place, as a lone cry or the start of a bout would have."""
         if rng.random() >= EXCERPT_SHARE:
             return 0.0, self.length / self.rate
-        kept = rng.integers(self.length // 4, self.length)
-        first = rng.integers(self.length - kept + 1)
+        kept = int(rng.integers(self.length // 4, self.length))
+        first = int(rng.integers(self.length - kept + 1))
         samples[:first] = samples[first + kept :] = 0
         return first / self.rate, (first + kept) / self.rate
 
@@ -140,4 +149,4 @@ def _choose(rng: Rng, shares: dict[str, float]) -> str:
 
 
 def _any_version(rng: Rng, sound: Sound) -> Samples:
-    return sound.samples(rng.integers(len(sound.versions)) if rng.random() < 0.6 else 0)
+    return sound.samples(int(rng.integers(len(sound.versions))) if rng.random() < 0.6 else 0)

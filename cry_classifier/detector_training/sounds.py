@@ -45,13 +45,14 @@ FAMILY = {
 
 
 @dataclass(frozen=True)
-class Labelled:
+class SoundFile:
     """A file, the group that must stay in one split with it, and its cries."""
 
     path: Path
     source: str
     group: str
     cries: Sequence[Span] = ()
+    labelled: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,8 @@ class Sound:
     cries: Sequence[Span]
     versions: Sequence[Array]
     """The audio in 16 bits, then copies of it that went through lossy codecs."""
+    labelled: bool = True
+    """False if it is not known whether it holds a cry."""
 
     @property
     def identity(self) -> str:
@@ -74,27 +77,27 @@ def group_identity(source: str, group: str) -> str:
     return short_digest(source, group)[:12]
 
 
-def public_files(store: Path, copies: Path | None) -> list[Labelled]:
-    """Curated uploads with their cries, the uploads that the curators dropped, and other sounds."""
+def public_files(store: Path, copies: Path | None) -> list[SoundFile]:
+    """Every upload, with its cries if it is curated, and the sounds that are not cries."""
     corpus = CORPUS.obtain(store, copies)
     marks = PINS["cry-intervals"].obtain(store, copies)
     grids = {Path(path).stem.lower(): marks / path for path in PINS["cry-intervals"].paths(marks)}
-    labelled = []
+    files = []
     for bucket in donateacry.BUCKETS.values():
         for path, upload in donateacry.uploads_in(corpus / bucket).items():
             curated = upload.key in grids
             cries = read_intervals(grids[upload.key]) if curated else []
-            # Left out: what nobody listened to, and four curated cries with no interval marked.
-            if cries or not (curated or upload.reason in donateacry.UNCURATED_REASONS):
-                labelled.append(Labelled(path, CORPUS.name, upload.uploader, cries))
+            # Nobody listened to three of the reasons, and four curated cries have no interval.
+            known = bool(cries) or not (curated or upload.reason in donateacry.UNCURATED_REASONS)
+            files.append(SoundFile(path, CORPUS.name, upload.uploader, cries, known))
     for name, family in FAMILY.items():
         root = PINS[name].obtain(store, copies)
         for listed in PINS[name].paths(root):
-            labelled.append(Labelled(root / listed, name, re.findall(family, listed)[0].lower()))
-    return labelled
+            files.append(SoundFile(root / listed, name, re.findall(family, listed)[0].lower()))
+    return files
 
 
-def load_sounds(files: Sequence[Labelled], recipe: Recipe, jobs: int | None) -> list[Sound]:
+def load_sounds(files: Sequence[SoundFile], recipe: Recipe, jobs: int | None) -> list[Sound]:
     few_own = 0 < len({file.group for file in files if file.source == OWN}) < MIN_OWN_RECORDINGS
     if few_own:
         log.warning(
@@ -121,10 +124,10 @@ def split_sounds(
     """
     crying = {(sound.source, sound.group) for sound in sounds if sound.cries}
     strata: dict[tuple[str, bool], set[str]] = {}
-    for sound in sounds:
+    for sound in filter(lambda sound: sound.labelled, sounds):
         stratum = (sound.source, (sound.source, sound.group) in crying)
         strata.setdefault(stratum, set()).add(sound.group)
-    assigned = {}
+    assigned: dict[tuple[str, str], str] = {}
     for (source, _), groups in strata.items():
         shuffled = np.random.default_rng(recipe.seed).permutation(sorted(groups))
         shares = (recipe.split.test, recipe.split.validation)
@@ -133,9 +136,11 @@ def split_sounds(
         assigned |= {(source, group): name for group, name in zip(shuffled, names, strict=False)}
     splits: dict[str, list[Sound]] = {name: [] for name in SPLITS}
     for sound in sounds:
-        splits[seen.get(sound.identity, assigned[sound.source, sound.group])].append(sound)
+        name = seen.get(sound.identity, assigned.get((sound.source, sound.group), "train"))
+        if sound.labelled or name == "train":
+            splits[name].append(sound)
     for name, members in splits.items():
-        if {bool(sound.cries) for sound in members} != {True, False}:
+        if {bool(sound.cries) for sound in members if sound.labelled} != {True, False}:
             raise InputError(
                 f"The {name} split needs both crying and stretches of {PIECE_SECONDS} s without. "
                 "Add recordings, or set public_data=true."
@@ -143,7 +148,7 @@ def split_sounds(
     return splits
 
 
-def _load(file: Labelled, recipe: Recipe) -> list[Sound]:
+def _load(file: SoundFile, recipe: Recipe) -> list[Sound]:
     try:
         pieces = list(_pieces(file, recipe.sample_rate))
     except InputError as error:
@@ -157,13 +162,14 @@ def _load(file: Labelled, recipe: Recipe) -> list[Sound]:
             file.group,
             cries,
             [samples, *(_through_codec(samples, recipe.sample_rate, *codec) for codec in codecs)],
+            file.labelled,
         )
         for index, (samples, cries) in enumerate(pieces)
         if index not in skipped
     ]
 
 
-def _pieces(file: Labelled, rate: int) -> Iterator[tuple[Array, list[Span]]]:
+def _pieces(file: SoundFile, rate: int) -> Iterator[tuple[Array, list[Span]]]:
     start = 0.0
     for piece in windows(Recording(file.path).blocks(rate), PIECE_SECONDS * rate, 1):
         end = start + piece.shape[1] / rate

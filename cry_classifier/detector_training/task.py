@@ -1,6 +1,7 @@
 """What the training loop needs to fit a detector."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,15 +10,18 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cry_classifier.config.recipe import Recipe
+from cry_classifier.corpus.pins import CORPUS
+from cry_classifier.detection.events import runs
 from cry_classifier.detector_training.scenes import SceneMixer
 from cry_classifier.detector_training.sounds import Sound
-from cry_classifier.features import MelFrontEnd
-from cry_classifier.networks.detector import sustained
+from cry_classifier.features import MelFrontEnd, decibels
+from cry_classifier.networks.detector import STRIDE, sustained
 from cry_classifier.training.loop import Figures
 from cry_classifier.units import Array
 
-PEAK_WEIGHT = 0.3
+PEAK_WEIGHT, EXTENT_WEIGHT = 0.4, 0.4
 VALIDATION_SHARE = 0.25  # of an epoch's scenes
+SURELY_CRY, SURELY_NOT = 0.9, 0.2
 
 
 class DetectorTask:
@@ -28,37 +32,61 @@ class DetectorTask:
         recipe: Recipe,
         front_end: MelFrontEnd,
     ) -> None:
+        self._sounds, self._recipe, self._front_end = train, recipe, front_end
         self.examples_per_epoch = recipe.scenes.per_epoch
-        self._mixer = SceneMixer(train, recipe.scenes, front_end)
         count = max(round(VALIDATION_SHARE * self.examples_per_epoch), 64)
-        mixer = SceneMixer(validation, recipe.scenes, front_end)
-        self._held_out = list(_batches(mixer, count, 64, np.random.default_rng(recipe.seed)))
+        rng = np.random.default_rng(recipe.seed)
+        self.held_out = list(self._mixed(validation, count, 64, rng))
 
-    def batches(self, size: int, rng: np.random.Generator) -> Iterator[tuple[Array, ...]]:
-        return _batches(self._mixer, self.examples_per_epoch, size, rng)
+    def batches(
+        self, network: nn.Module, epoch: int, size: int, rng: np.random.Generator
+    ) -> Iterator[tuple[Array, ...]]:
+        relabel_after = self._recipe.relabel_after
+        if relabel_after is not None and epoch > relabel_after:
+            sounds = [self._relabelled(network, sound) for sound in self._sounds]
+        else:
+            sounds = list(self._sounds)
+        return self._mixed([s for s in sounds if s.labelled], self.examples_per_epoch, size, rng)
 
     def loss(self, network: nn.Module, *batch: Tensor) -> Tensor:
         log_mel, is_cry = batch
         return _loss(network(log_mel).float(), is_cry.float())
 
     def validate(self, network: nn.Module) -> Figures:
-        device = next(network.parameters()).device
-        logits = torch.cat(
-            [network(torch.from_numpy(x).to(device)).cpu() for x, _ in self._held_out]
+        logits = torch.cat([_logits(network, log_mel) for log_mel, _ in self.held_out])
+        is_cry = torch.from_numpy(np.concatenate([labels for _, labels in self.held_out])).float()
+        precision = average_precision_score(is_cry.amax(dim=1), _peak(logits[:, 0]))
+        return {"validation_loss": _loss(logits, is_cry).item(), "validation_ap": precision}
+
+    def _mixed(
+        self, sounds: Sequence[Sound], count: int, size: int, rng: np.random.Generator
+    ) -> Iterator[tuple[Array, ...]]:
+        mixer = SceneMixer(sounds, self._recipe.scenes, self._front_end)
+        for first in range(0, count, size):
+            scenes = [mixer.scene(rng) for _ in range(min(size, count - first))]
+            yield tuple(np.stack(part) for part in zip(*scenes, strict=True))
+
+    def _relabelled(self, network: nn.Module, sound: Sound) -> Sound:
+        """Label the uploads that nobody listened to where the network is sure, and set aside the
+        curators' non-cries that it is sure are cries."""
+        if sound.source != CORPUS.name or sound.cries:
+            return sound
+        log_mel = decibels(self._front_end.power(sound.samples()))
+        logits = _logits(
+            network, np.pad(log_mel, ((0, -len(log_mel) % STRIDE), (0, 0)), "edge")[None]
         )
-        is_cry = torch.from_numpy(np.concatenate([y for _, y in self._held_out])).float()
-        return {
-            "validation_loss": _loss(logits, is_cry).item(),
-            "validation_average_precision": average_precision_score(is_cry.amax(1), _peak(logits)),
-        }
+        peak = _peak(logits[:, 0]).sigmoid().item()
+        if sound.labelled:
+            return replace(sound, labelled=peak < SURELY_CRY)
+        if peak < SURELY_CRY:
+            return replace(sound, labelled=peak < SURELY_NOT)
+        cries = runs(logits[0, 1].numpy() > 0) * self._front_end.frame_seconds
+        return replace(sound, labelled=len(cries) > 0, cries=[(a, b) for a, b in cries.tolist()])
 
 
-def _batches(
-    mixer: SceneMixer, count: int, size: int, rng: np.random.Generator
-) -> Iterator[tuple[Array, ...]]:
-    for first in range(0, count, size):
-        scenes = [mixer.scene(rng) for _ in range(min(size, count - first))]
-        yield tuple(np.stack(part) for part in zip(*scenes, strict=True))
+@torch.no_grad()
+def _logits(network: nn.Module, log_mel: Array) -> Tensor:
+    return network(torch.from_numpy(log_mel).to(next(network.parameters()).device)).cpu()
 
 
 def _peak(frames: Tensor) -> Tensor:
@@ -66,7 +94,12 @@ def _peak(frames: Tensor) -> Tensor:
 
 
 def _loss(logits: Tensor, is_cry: Tensor) -> Tensor:
-    """One bad moment is a false alarm, so each scene's peak counts beside its frames.
-    That mines the hardest stretch of every negative at no extra cost."""
-    by_frame = F.binary_cross_entropy_with_logits(logits, is_cry)
-    return by_frame + PEAK_WEIGHT * F.binary_cross_entropy_with_logits(_peak(logits), _peak(is_cry))
+    """One bad moment is a false alarm, so each scene's peak counts beside its frames. That mines
+    the hardest stretch of every negative. Extents are learned only from scenes with a cry."""
+    entropy = F.binary_cross_entropy_with_logits
+    cry, extent = logits.unbind(dim=1)
+    return (
+        entropy(cry, is_cry)
+        + PEAK_WEIGHT * entropy(_peak(cry), _peak(is_cry))
+        + EXTENT_WEIGHT * entropy(extent, is_cry, weight=is_cry.amax(dim=1, keepdim=True))
+    )

@@ -14,7 +14,7 @@ from cry_classifier.detection.detector import Detector, DetectorInfo
 from cry_classifier.detection.intervals import Truth
 from cry_classifier.detector_training.sounds import (
     OWN,
-    Labelled,
+    SoundFile,
     load_sounds,
     public_files,
     split_sounds,
@@ -89,11 +89,11 @@ def train_detector(
     return TrainedDetector(run.absolute() / "model", info)
 
 
-def _own_files(audio: Sequence[AnyPath], truth: Truth) -> list[Labelled]:
+def _own_files(audio: Sequence[AnyPath], truth: Truth) -> list[SoundFile]:
     paths = []
     for item in find_inputs(audio):
         if not isinstance(item, Input):
             raise InputError(f"{item.file}: {item.error}")
         paths.append(item.path)
     truth = truth.covering(paths)
-    return [Labelled(path, OWN, file_digest(path)[:16], truth.cries_of(path)) for path in paths]
+    return [SoundFile(path, OWN, file_digest(path)[:16], truth.cries_of(path)) for path in paths]

@@ -40,7 +40,7 @@ class Answers:
     def figures(self, weights: Array | None = None) -> Figures:
         weights = np.ones(len(self.truth)) if weights is None else weights
         confusion = self.confusion(weights)
-        present = np.flatnonzero(confusion.sum(axis=1))
+        present = np.flatnonzero(confusion.sum(axis=1)).tolist()
         aucs = [self.auc(label, weights) for label in present] if len(present) > 1 else [np.nan]
         return summarise(confusion) | {"macro_auc": float(np.mean(aucs))}
 

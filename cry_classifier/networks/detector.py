@@ -9,13 +9,16 @@ from cry_classifier.config.recipe import DetectorNetworkConfig
 STRIDE = 2  # input frames to a step of the temporal layers
 LEVEL_PAST, LEVEL_FUTURE = 75, 15  # frames over which the reference level is taken
 RANGE_DB = 60.0
-SUSTAIN_FRAMES = 15
+SUSTAIN_FRAMES = 7
 # (dilation, taps that lie ahead). The long layers look only back, to keep `listen` prompt.
 TEMPORAL_LAYERS = ((1, 1), (2, 1), (4, 1), (8, 0), (16, 0), (4, 1))
 
 
 class DetectorNetwork(nn.Module):
-    """Log-mel in dB (batch, frames, bands) to a cry logit for each frame.
+    """Log-mel in dB (batch, frames, bands) to logits (batch, 2, frames).
+
+    The first says whether a frame is a cry. The second says the same given that there is crying
+    about, so it marks a cry's extent sharply even where the first is in doubt.
 
     Levels are taken relative to the loudest frame nearby, so gain makes no difference.
     `frames` must be a multiple of `STRIDE`.
@@ -38,7 +41,7 @@ class DetectorNetwork(nn.Module):
             for dilation, _ in TEMPORAL_LAYERS
         )
         self.dropout = nn.Dropout2d(config.dropout)
-        self.head = nn.Conv2d(config.width, STRIDE, 1)
+        self.head = nn.Conv2d(config.width, 2 * STRIDE, 1)
 
     def forward(self, log_mel: Tensor) -> Tensor:
         loudest = F.pad(log_mel.amax(dim=2)[:, None], (LEVEL_PAST, LEVEL_FUTURE), value=-300.0)
@@ -51,7 +54,7 @@ class DetectorNetwork(nn.Module):
         for layer, (dilation, ahead) in zip(self.temporal, TEMPORAL_LAYERS, strict=True):
             padding = (0, 0, dilation * (2 - ahead), dilation * ahead)
             hidden = hidden + layer(F.pad(self.dropout(hidden), padding))
-        return self.head(hidden)[..., 0].transpose(1, 2).flatten(1)
+        return self.head(hidden).reshape(hidden.shape[0], 2, STRIDE, -1).transpose(2, 3).flatten(2)
 
 
 def sustained(frames: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ def distort(
     features: Tensor, lengths: Tensor, config: DistortConfig, has_delta: bool
 ) -> tuple[Tensor, Tensor]:
     """Alter each clip of a zero-padded (batch, 2, time, bands) batch. Lengths may change."""
-    if config.stretch or config.warp:
+    if config.crop or config.stretch or config.warp:
         features, lengths = _rescaled(features, lengths, config)
     valid = valid_frames(lengths, features.shape[2])[:, None, :, None]
     levels = features[:, :1] if has_delta else features
@@ -53,10 +53,11 @@ def _curve(features: Tensor) -> Tensor:
 def _rescaled(features: Tensor, lengths: Tensor, config: DistortConfig) -> tuple[Tensor, Tensor]:
     tempo = 1 + _uniform(features, -config.stretch, config.stretch)
     warp = 1 + _uniform(features, -config.warp, config.warp)
-    new_lengths = (lengths / tempo.flatten()).round().long().clamp(min=1)
+    head, tail = (_uniform(features, -config.crop, config.crop).relu() for _ in range(2))
+    new_lengths = (lengths * ((1 - head - tail) / tempo).flatten()).round().long().clamp(min=1)
     time = torch.arange(int(new_lengths.max()), device=features.device)[:, None] * tempo
     band = torch.arange(features.shape[3], device=features.device) * warp
-    time = time.minimum(lengths.view(-1, 1, 1, 1) - 1)
+    time = (time + head * lengths.view(-1, 1, 1, 1)).minimum(lengths.view(-1, 1, 1, 1) - 1)
     x, y = band / (features.shape[3] - 1), time / max(features.shape[2] - 1, 1)
     grid = 2 * torch.stack(torch.broadcast_tensors(x[:, 0], y[:, 0]), dim=3) - 1
     return F.grid_sample(features, grid, padding_mode="border", align_corners=True), new_lengths

@@ -20,7 +20,7 @@ from cry_classifier.model_folder import (
 from cry_classifier.units import Array
 
 # Only matrices this large are stored in half precision; they are nearly all of the size.
-HALF_PRECISION_FROM = 100_000
+HALF_PRECISION_FROM = 50_000
 TOLERANCE = 1e-3
 
 

@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -25,6 +25,7 @@ from cry_classifier.units import Array
 log = logging.getLogger(__name__)
 
 CHECKPOINT = "checkpoint.safetensors"
+AUTO_STEPS, AUTO_EPOCHS = 1000, (15, 80)
 WARM_UP_SHARE = 0.05
 MAX_GRADIENT_NORM = 5.0
 
@@ -37,7 +38,9 @@ class Task(Protocol):
     @property
     def examples_per_epoch(self) -> int: ...
 
-    def batches(self, size: int, rng: np.random.Generator) -> Iterator[tuple[Array, ...]]:
+    def batches(
+        self, network: nn.Module, epoch: int, size: int, rng: np.random.Generator
+    ) -> Iterator[tuple[Array, ...]]:
         """One epoch. It may depend on the arguments only, or a resumed run would differ."""
 
     def loss(self, network: nn.Module, *batch: Tensor) -> Tensor: ...
@@ -48,20 +51,21 @@ class Task(Protocol):
 
 @dataclass
 class History:
-    config: LoopConfig
-    epochs: list[Figures] = field(default_factory=list)
+    limit: int
+    patience: int | None
+    epochs: list[Figures]
 
     @property
     def best_epoch(self) -> int:
         """With early stopping, the epoch with the lowest validation loss; else the last."""
-        if self.config.patience and self.epochs and "validation_loss" in self.epochs[0]:
+        if self.patience and self.epochs and "validation_loss" in self.epochs[0]:
             return int(np.argmin([figures["validation_loss"] for figures in self.epochs])) + 1
         return len(self.epochs)
 
     @property
     def is_finished(self) -> bool:
         stale = len(self.epochs) - self.best_epoch
-        return len(self.epochs) >= self.config.epochs or stale >= (self.config.patience or 1)
+        return len(self.epochs) >= self.limit or stale >= (self.patience or 1)
 
 
 def fit(network: nn.Module, task: Task, config: LoopConfig, seed: int, run: Path) -> History:
@@ -72,7 +76,8 @@ def fit(network: nn.Module, task: Task, config: LoopConfig, seed: int, run: Path
     device = choose_device(config.device)
     network.to(device)
     optimizer = make_optimizer(network, config)
-    history, best = _restore(run / CHECKPOINT, network, optimizer, config)
+    epochs, best = _restore(run / CHECKPOINT, network, optimizer)
+    history = History(_epoch_limit(task, config), config.patience, epochs)
     with training_runtime(device):
         while not history.is_finished:
             started, epoch = time.perf_counter(), len(history.epochs) + 1
@@ -88,7 +93,7 @@ def fit(network: nn.Module, task: Task, config: LoopConfig, seed: int, run: Path
             _save(run / CHECKPOINT, network, optimizer, history, best)
             write_json(run / "history.json", history.epochs)
             shown = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
-            log.info("Epoch %d/%d: %s", epoch, config.epochs, shown.replace("_", " "))
+            log.info("Epoch %d/%d: %s", epoch, history.limit, shown.replace("_", " "))
     write_json(run / "history.json", history.epochs)
     network.cpu().eval().load_state_dict(best)
     return history
@@ -106,11 +111,12 @@ def _train_epoch(
     steps = math.ceil(task.examples_per_epoch / config.batch_size)
     # Seeding by epoch means that a checkpoint need hold no generator's state.
     seed_torch(seed, epoch)
-    batches = task.batches(config.batch_size, np.random.default_rng([seed, epoch]))
+    rng = np.random.default_rng([seed, epoch])
+    batches = task.batches(network.eval(), epoch, config.batch_size, rng)
     total = torch.zeros((), device=device)
     network.train()
     for step, batch in enumerate(track(batches, f"Epoch {epoch}", steps), start=1):
-        done = (epoch - 1 + step / steps) / config.epochs
+        done = (epoch - 1 + step / steps) / _epoch_limit(task, config)
         optimizer.param_groups[0]["lr"] = config.learning_rate * _rate_factor(config, done)
         with precision(device):
             loss = task.loss(network, *(torch.from_numpy(part).to(device) for part in batch))
@@ -120,6 +126,13 @@ def _train_epoch(
         optimizer.step()
         total += loss.detach()
     return total.item() / steps
+
+
+def _epoch_limit(task: Task, config: LoopConfig) -> int:
+    if config.epochs != "auto":
+        return config.epochs
+    steps = math.ceil(task.examples_per_epoch / config.batch_size)
+    return int(np.clip(math.ceil(AUTO_STEPS / steps), *AUTO_EPOCHS))
 
 
 def _rate_factor(config: LoopConfig, done: float) -> float:
@@ -145,14 +158,14 @@ def _save(
 
 
 def _restore(
-    path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, config: LoopConfig
-) -> tuple[History, dict[str, Tensor]]:
+    path: Path, network: nn.Module, optimizer: torch.optim.Optimizer
+) -> tuple[list[Figures], dict[str, Tensor]]:
     if not path.exists():
-        return History(config), {}
+        return [], {}
     parts: dict[str, dict[str, Tensor]] = {}
     try:
         with safetensors.safe_open(path, "pt") as checkpoint:
-            history = History(config, json.loads(checkpoint.metadata()["history"]))
+            epochs = json.loads(checkpoint.metadata()["history"])
             for key in checkpoint.keys():  # noqa: SIM118  (it is not a dict)
                 part, name = key.split("/")
                 parts.setdefault(part, {})[name] = checkpoint.get_tensor(key).clone()
@@ -162,5 +175,5 @@ def _restore(
     best = parts.pop("best")
     moments = {int(index): values for index, values in parts.items()}
     optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
-    log.info("Resuming after epoch %d", len(history.epochs))
-    return history, best
+    log.info("Resuming after epoch %d", len(epochs))
+    return epochs, best

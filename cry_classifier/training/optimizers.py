@@ -45,7 +45,9 @@ class Muon(torch.optim.AdamW):
             state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
             direction = _orthogonalized(weight.grad.lerp(state["momentum"], MOMENTUM).flatten(1))
             weight.mul_(1 - group["lr"] * group["weight_decay"])
-            weight.sub_(direction.reshape(weight.shape), alpha=group["lr"] * 0.2 * max(sides) ** 0.5)
+            weight.sub_(
+                direction.reshape(weight.shape), alpha=group["lr"] * 0.2 * max(sides) ** 0.5
+            )
             weight.grad = None  # AdamW passes over it.
         return super().step(closure)
 

@@ -48,9 +48,14 @@ class ClassifierTask:
     def targets(self, clips: Sequence[Clip]) -> Array:
         return np.array([self.classes.index(clip.label) for clip in clips], np.int64)
 
-    def batches(self, size: int, rng: np.random.Generator) -> Iterator[tuple[Array, ...]]:
+    def batches(
+        self, network: nn.Module, epoch: int, size: int, rng: np.random.Generator
+    ) -> Iterator[tuple[Array, ...]]:
         order = rng.permutation(len(self._examples))
-        for first in range(0, len(order), size):
+        lengths = np.array([clip.windows[index] for clip, index in self._examples])[order]
+        pool = np.arange(len(order)) // (size * self.config.train.length_buckets)
+        order = order[np.lexsort((lengths, pool))]
+        for first in rng.permutation(range(0, len(order), size)):
             chosen = [self._examples[index] for index in order[first : first + size]]
             features, lengths = as_batch([self.windows(clip)[index] for clip, index in chosen])
             yield features, lengths, self.targets([clip for clip, _ in chosen])
