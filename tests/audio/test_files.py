@@ -1,0 +1,25 @@
+from cry_classifier.audio.files import audio_files_in
+from cry_classifier.batch import find_inputs
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+
+
+def test_odd_names_are_found_and_litter_is_not(tmp_path):
+    wanted = ["A [1].WAV", "sub/泣き声 (2).m4a"]
+    touch(tmp_path, *wanted, "._A [1].WAV", "__MACOSX/b.wav", "notes.txt", ".git/c.wav")
+    (tmp_path / "sub/loop").symlink_to(tmp_path)
+    assert list(audio_files_in(tmp_path)) == [tmp_path / name for name in wanted]
+
+
+def test_outputs_of_files_with_one_name_do_not_collide(tmp_path):
+    touch(tmp_path, "mon/night.wav", "mon/night.mp3", "tue/night.wav")
+    outputs = [item.output(tmp_path / "out", ".txt") for item in find_inputs(["mon", "tue"])]
+    assert [path.relative_to(tmp_path / "out").as_posix() for path in outputs] == [
+        "mon/night.mp3.txt",
+        "mon/night.wav.txt",
+        "tue/night.wav.txt",
+    ]

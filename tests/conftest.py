@@ -1,0 +1,67 @@
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from builders import crying, save
+from hypothesis import settings
+
+import cry_classifier as api
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cry_wav(tmp_path):
+    """Six seconds, with wails from 1 to 2, 2.5 to 3.5 and 4 to 5."""
+    return save(tmp_path / "cry.wav", crying())
+
+
+@pytest.fixture(scope="session")
+def synthetic_workdir(tmp_path_factory):
+    """Prepared, with one trained run. Tests must add no runs to it."""
+    workdir = tmp_path_factory.mktemp("synthetic")
+    api.prepare("synthetic", ["train.epochs=6", "evaluate.resamples=200"], workdir=workdir)
+    api.train(workdir=workdir)
+    return workdir
+
+
+@pytest.fixture(scope="session")
+def synthetic_model(synthetic_workdir):
+    return synthetic_workdir / "runs/001-synthetic/model"
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Serves `server.files` on loopback, cutting off the first `server.failures` replies."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            httpd.requests.append(self.path)
+            if self.path not in httpd.files:
+                self.send_error(404)
+                return
+            body = httpd.files[self.path]
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(
+                body[: len(body) // 2] if len(httpd.requests) <= httpd.failures else body
+            )
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
+        httpd.files, httpd.requests, httpd.failures = {}, [], 0
+        httpd.url = f"http://127.0.0.1:{httpd.server_port}"
+        threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
+        yield httpd
+        httpd.shutdown()

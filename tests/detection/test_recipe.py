@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from builders import RATE, cry, crying, noise, save, tone
+
+import cry_classifier as api
+from cry_classifier.config.loading import read_layer, validate
+from cry_classifier.config.recipe import Recipe
+from cry_classifier.detection.detector import Detector
+from cry_classifier.detector_training.scenes import SceneMixer
+from cry_classifier.detector_training.sounds import Sound, split_sounds
+from cry_classifier.features import MelFrontEnd
+
+SMALL = ["public_data=false", "scenes.seconds=3", "scenes.codec_copies=1", "train.batch_size=16"]
+
+
+def recipe(**scenes):
+    return validate(Recipe, read_layer("detector"), {"scenes": scenes})
+
+
+def own_recordings(root, count):
+    """Ten seconds with three wails, then ten with a beep."""
+    for night in range(count):
+        audio = np.concatenate(
+            [crying(10, (1, 4, 7), 400 + 15 * night, night), noise(10, seed=night)]
+        )
+        audio[13 * RATE : 14 * RATE] += tone(1, 500 + 100 * night)
+        save(root / f"{night}.wav", audio)
+        (root / f"{night}.txt").write_text("".join(f"{t}\t{t + 1}\tcry\n" for t in (1, 4, 7)))
+
+
+def test_the_recipe_learns_from_own_intervals(tmp_path):
+    own_recordings(tmp_path / "own", 6)
+    settings = [*SMALL, "scenes.per_epoch=480", "train.epochs=2", "scenes.negatives.laughter=0"]
+    trained = api.train_detector(overrides=settings, audio=["own"], truth=api.Truth("own"))
+    assert trained.info.figures["as recorded"]["frame_f1_in_all_clips"] > 0.8
+    (found,) = api.detect(save(tmp_path / "new.wav", crying(seed=50)), model=trained.model)
+    assert len(found.events) == 3
+
+
+def test_fine_tuning_keeps_what_the_bundled_detector_knows(tmp_path):
+    own_recordings(tmp_path / "own", 6)
+    settings = [f"--set={s}" for s in (*SMALL, "scenes.per_epoch=16", "train.epochs=1")]
+    outcome = cry(
+        "train-detector", "--init=bundled", "--audio=own", "--truth=own", "--json", *settings
+    )
+    (line,) = outcome.lines
+    assert line["figures"]["as recorded"]["frame_f1_in_all_clips"] > 0.8
+    assert Detector.load(line["model"]).info.seen.items() > Detector.load().info.seen.items()
+
+
+def test_labels_follow_the_cries_through_speed_and_cropping():
+    audio = np.zeros(8 * 8000, "f4")
+    audio[24000:32000] = tone(1, rate=8000)
+    sounds = [Sound("own", "a", [(3, 4)], [(audio * 32767).astype("i2")])]
+    config = recipe(cry_share=1, background_share=0, noise_share=0, reverb_share=0)
+    mixer = SceneMixer(sounds, config.scenes, MelFrontEnd.design(config.features, 8000))
+    labelled = 0
+    for seed in range(30):
+        log_mel, is_cry = mixer.scene(np.random.default_rng(seed))
+        assert ((log_mel.max(axis=1) > -25) != is_cry).sum() <= 4
+        labelled += is_cry.sum()
+    assert labelled > 30 * 25
+
+
+@pytest.mark.parametrize("seen_before", [False, True])
+def test_no_group_is_in_two_splits_or_tested_after_being_seen(seen_before):
+    sounds = [
+        Sound(source, f"group{group}", [(0, 1)] * (source == "uploads" and take == 0), [])
+        for source in ("uploads", "cats")
+        for group in range(20)
+        for take in range(3)
+    ]
+    seen = {sound.identity: "train" for sound in sounds[:30]} if seen_before else {}
+    splits = {
+        name: {s.identity for s in part}
+        for name, part in split_sounds(sounds, recipe(), seen).items()
+    }
+    assert sum(map(len, splits.values())) == 40
+    assert seen.keys() <= splits["train"]
+    assert seen_before or len(splits["test"]) == len(splits["validation"]) == 6

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from cry_classifier.evaluation.metrics import Answers, blind_guess
+
+
+@pytest.mark.filterwarnings("ignore:y_pred contains classes")
+@pytest.mark.parametrize("seed", range(3))
+def test_figures_equal_scikit_learns_with_a_class_missing(seed):
+    rng = np.random.default_rng(seed)
+    truth, chosen, weights = (
+        rng.integers(3, size=80),
+        rng.integers(4, size=80),
+        rng.integers(3, size=80),
+    )
+    scores = rng.random((80, 4)).round(1)
+    pair, options = (truth, chosen), {"sample_weight": weights}
+    assert Answers(truth, chosen, scores).figures(weights) == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(*pair, **options),
+            "balanced_accuracy": metrics.balanced_accuracy_score(*pair, **options),
+            "macro_f1": metrics.f1_score(*pair, labels=[0, 1, 2], average="macro", **options),
+            "weighted_f1": metrics.f1_score(*pair, labels=[0, 1, 2], average="weighted", **options),
+            "macro_auc": metrics.roc_auc_score(np.eye(3)[truth], scores[:, :3], **options),
+        }
+    )
+
+
+def test_intervals_widen_when_clips_share_uploaders():
+    truth, chosen = np.arange(200) % 2, (np.arange(200) + (np.arange(200) < 100)) % 2
+    answers = Answers(truth, chosen, np.eye(2)[chosen])
+    by_clip, by_uploader = (
+        np.ptp(answers.intervals([str(index // size) for index in range(200)], 500)["accuracy"])
+        for size in (1, 20)
+    )
+    assert by_clip == pytest.approx(0.14, abs=0.03)
+    assert by_uploader == pytest.approx(0.6, abs=0.11)
+
+
+def test_baselines():
+    sizes = np.array([80, 15, 5, 0])
+    always, chance = blind_guess(sizes, np.eye(4)[0]), blind_guess(sizes, np.full(4, 0.25))
+    assert (always["accuracy"], always["balanced_accuracy"]) == pytest.approx((0.8, 1 / 3))
+    assert (chance["accuracy"], chance["balanced_accuracy"]) == pytest.approx((0.25, 0.25))

@@ -1,0 +1,169 @@
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from builders import QUICK, tone_corpus, write_table
+
+import cry_classifier as api
+from cry_classifier.errors import UsageError
+from cry_classifier.training import loop
+from cry_classifier.training.distortion import distort
+from cry_classifier.training.export import export_network
+
+
+@pytest.fixture
+def prepared(tmp_path):
+    table = write_table(tmp_path / "clips.csv", tone_corpus(tmp_path))
+    return api.prepare("custom", [*QUICK, "train.batch_size=8"], source=table)
+
+
+def weights(trained):
+    return (trained.model / "weights.safetensors").read_bytes()
+
+
+def test_the_network_learns_and_knows_it(synthetic_workdir):
+    metrics = api.evaluate(workdir=synthetic_workdir).metrics
+    assert metrics["balanced_accuracy"] > 0.9
+    assert metrics["label"]["balanced_accuracy"] > 0.9
+    assert metrics["confident_share"] > 0.8
+
+
+def test_labels_shuffled_by_uploader_fall_to_chance(synthetic_workdir, tmp_path):
+    """Each voice gets one arbitrary label, so only knowing the voice could beat chance."""
+    shutil.copytree(synthetic_workdir / "data/cry-sources/synthetic", tmp_path / "own")
+    rows = list(csv.reader((tmp_path / "own/clips.csv").read_text().splitlines()))[1:]
+    voices = sorted({group for *_, group in rows})
+    label_of = dict(
+        zip(voices, np.random.default_rng(0).permutation(list("abc") * 10), strict=True)
+    )
+    table = write_table(tmp_path / "own/clips.csv", [[p, label_of[g], g] for p, _, g in rows])
+    settings = [*QUICK, "train.epochs=20", "train.patience=null", "augment.split.test=0.4"]
+    api.prepare("synthetic", settings, source=table)
+    trained = api.train()
+    metrics = api.evaluate().metrics
+    assert trained.history[-1]["loss"] < 0.4, "it must have learnt the training voices by heart"
+    assert metrics["intervals"]["balanced_accuracy"][0] <= 1 / 3
+    assert metrics["balanced_accuracy"] < 0.6
+    assert not trained.info.has_skill
+    assert metrics["confident_share"] == 0
+
+
+def test_a_run_repeats_exactly_and_never_replaces_another(prepared):
+    first, second, other = api.train(), api.train(jobs=1), api.train(overrides=["seed=1"])
+    assert [t.model.parent.name for t in (first, second, other)] == [
+        "001-custom",
+        "002-custom",
+        "003-custom",
+    ]
+    assert weights(first) == weights(second) != weights(other)
+    assert first.info == second.info
+    assert api.evaluate(overrides=["seed=0"]).metrics["model"] == str(second.model)
+
+    run = first.model.parent
+    record = json.loads((run / "run.json").read_text())
+    assert record["data_fingerprint"] == prepared.extracted.facts["fingerprint"]
+    assert (record["seed"], record["versions"]["torch"]) == (0, torch.__version__)
+    assert api.load_config(run / "config.yaml").train == prepared.config.train
+    assert json.loads((run / "history.json").read_text()) == first.history
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
+def test_resumed_training_equals_uninterrupted(prepared, monkeypatch, optimizer):
+    settings = ["train.epochs=3", f"train.optimizer={optimizer}"]
+    whole = api.train(overrides=settings)
+    epochs, train_epoch = [], loop._train_epoch
+
+    def interrupted_once(*arguments):
+        epochs.append(arguments[-1])
+        loss = train_epoch(*arguments)
+        if epochs == [1, 2]:
+            raise KeyboardInterrupt
+        return loss
+
+    monkeypatch.setattr(loop, "_train_epoch", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        api.train(overrides=settings)
+    resumed = api.train(overrides=settings)
+    assert epochs == [1, 2, 2, 3]
+    assert resumed.model.parent.name == "002-custom"
+    assert weights(resumed) == weights(whole)
+
+
+def test_early_stopping_keeps_the_best_epoch(tmp_path):
+    class Task:
+        examples_per_epoch = 1
+        losses = iter([3.0, 1.0, 2.0, 2.0, 0.0])
+
+        def batches(self, *_):
+            yield (np.ones((1, 1), "f4"),)
+
+        def loss(self, network, batch):
+            return network(batch).sum()
+
+        def validate(self, network):
+            return {"validation_loss": next(self.losses), "bias": network.bias.item()}
+
+    network, config = torch.nn.Linear(1, 1), api.load_config(overrides=["train.patience=2"]).train
+    history = loop.fit(network, Task(), config, 0, tmp_path)
+    assert (len(history.epochs), history.best_epoch) == (4, 2)
+    assert network.bias.item() == history.epochs[1]["bias"] != history.epochs[3]["bias"]
+
+
+def test_fine_tuning_starts_from_the_model_and_remembers_whom_it_met(prepared, synthetic_model):
+    start = api.Classifier.load(synthetic_model)
+    tuned = api.train(overrides=["train.learning_rate=1e-9"], init=synthetic_model)
+    assert tuned.info.classes == ["high", "low"]
+    assert tuned.info.config["model"] == start.info.config["model"]
+    assert set(tuned.info.seen) > set(start.info.seen)
+    from safetensors.torch import load_file
+
+    before, after = (load_file(m / "weights.safetensors") for m in (synthetic_model, tuned.model))
+    torch.testing.assert_close(after["dense.0.weight"], before["dense.0.weight"])
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["model.cell=gru", "model.attention=additive"],
+        ["model.attention=none", "model.bidirectional=no"],
+    ],
+)
+def test_other_cells_and_attention_train_and_predict(prepared, overrides):
+    trained = api.train(overrides=[*overrides, "train.epochs=12"])
+    assert [found.vote for found in api.predict("low/s0-0.wav", model=trained.model)] == ["low"]
+
+
+def test_an_export_that_froze_a_shape_is_caught():
+    class Frozen(torch.nn.Module):
+        def forward(self, x):
+            return (x * int(x.shape[0]),)
+
+    with pytest.raises(AssertionError, match="differs from torch"):
+        export_network(Frozen(), [{"x": np.ones(2, "f4")}, {"x": np.ones(3, "f4")}], {"x": [0]})
+
+
+def test_distortion_is_fresh_and_leaves_padding_zero():
+    features, lengths = torch.randn(4, 2, 50, 40), torch.tensor([50, 30, 10, 1])
+    config = api.load_config("custom").train.distort
+    (first, new_lengths), (second, _) = (distort(features, lengths, config, True) for _ in range(2))
+    assert not torch.equal(first[:, :, :5], second[:, :, :5])
+    assert ((new_lengths - lengths).abs() <= 0.42 * lengths + 0.5).all()
+    assert all(not clip[:, length:].any() for clip, length in zip(first, new_lengths, strict=True))
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
+def test_a_missing_device_is_named(prepared):
+    with pytest.raises(UsageError, match="no such device"):
+        api.train(overrides=["train.device=cuda"])
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_cuda_training_learns_and_repeats(prepared):
+    first, second = (
+        api.train(overrides=["train.device=cuda", "train.epochs=12"]) for _ in range(2)
+    )
+    assert first.history[-1]["validation_balanced_accuracy"] == 1
+    assert weights(first) == weights(second)
