@@ -13,7 +13,7 @@ clean:
   silence_db: -60          # a clip below this level is dropped, unless a cry is heard in it
   cry_filter: true         # false for other sounds; `cry predict` then skips its cry check too
   min_cry_share: 0.3       # of a clip's energy that must lie in cries
-  keep: null               # {class: N} keeps the N clips with the most crying
+  keep: null               # {class: N} keeps N clips: the curated ones, then the loudest
 
 augment:
   protocol: grouped        # `published` splits after augmenting, and so leaks

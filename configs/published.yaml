@@ -3,7 +3,8 @@
 
 clean:
   phone: android
-  min_cry_share: 0         # the recipe's own counts decide instead
+  silence_db: -300         # the recipe's own counts decide, in place of these two filters
+  min_cry_share: 0
   keep: {hungry: 350, needs burping: 4, belly pain: 7, discomfort: 13, tired: 15,
          lonely: 12, cold/hot: 8, scared: 6, don't know: 86}
 

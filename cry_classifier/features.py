@@ -48,7 +48,15 @@ class MelFrontEnd:
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         parts = safetensors.numpy.load(stored)
-        return cls(int(parts["rate"][0]), int(parts["hop"][0]), parts["window"], parts["filters"])
+        rate, hop, window, filters = (
+            int(parts["rate"][0]),
+            int(parts["hop"][0]),
+            parts["window"],
+            parts["filters"],
+        )
+        if not (0 < hop <= rate and len(filters) == len(window) // 2 + 1):
+            raise ValueError("the parts of the front end do not fit together")
+        return cls(rate, hop, window, filters)
 
     def to_bytes(self) -> bytes:
         return safetensors.numpy.save(
@@ -85,7 +93,8 @@ class MelFrontEnd:
 
 
 def decibels(power: Array) -> Array:
-    return 10 * np.log10(np.maximum(power, 1e-30))
+    # NumPy vectorises log on more processors than log10.
+    return np.log(np.maximum(power, 1e-30)) * np.float32(10 / np.log(10))
 
 
 def clip_features(samples: Samples, front_end: MelFrontEnd, config: FeatureConfig) -> Array:

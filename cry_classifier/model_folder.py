@@ -88,14 +88,18 @@ class ModelFolder:
     def front_end(self) -> MelFrontEnd:
         try:
             return MelFrontEnd.from_bytes(self.read(FRONT_END_FILE))
-        except (SafetensorError, KeyError) as error:
+        except (SafetensorError, LookupError, ValueError) as error:
             raise damaged(self.path, f"{FRONT_END_FILE} cannot be read") from error
 
     def load_network(self) -> "InferenceSession":
         return _session(self)
 
     def run(self, **inputs: Array) -> list[Array]:
-        return self.load_network().run(None, inputs)
+        session = self.load_network()
+        try:
+            return session.run(None, inputs)
+        except Exception as error:
+            raise damaged(self.path, f"{NETWORK_FILE} does not fit {INDEX_FILE}") from error
 
 
 def write_model_folder(

@@ -47,15 +47,14 @@ def _map_in_processes(work: Callable[[T], R], items: Sequence[T], jobs: int) -> 
     # Loky starts fresh interpreters on every system, and needs no __main__ guard in the caller.
     from joblib import Parallel, delayed, parallel_config
 
-    with parallel_config(
-        "loky", inner_max_num_threads=1, initializer=_exit_with, initargs=(os.getpid(),)
-    ):
+    with parallel_config("loky", inner_max_num_threads=1, initializer=_exit_with_parent):
         pool = Parallel(jobs, return_as="generator", max_nbytes=None)
     return pool(delayed(work)(item) for item in items)
 
 
-def _exit_with(parent: int) -> None:
+def _exit_with_parent() -> None:
     """Keep a worker from outliving a killed parent and writing into the rerun's folders."""
+    parent = os.getppid()
 
     def watch() -> None:
         while os.getppid() == parent:

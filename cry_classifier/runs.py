@@ -64,7 +64,7 @@ def open_run(workdir: AnyPath, name: str, config: Section, facts: dict[str, Any]
                 (r for r in unfinished if _record(r).get("key") == key and not is_locked(r)), None
             )
             if run is None:
-                number = 1 + max(map(_number, root.iterdir()))
+                number = 1 + max(map(_number, root.iterdir()), default=0)
                 run = root / f"{number:03}-{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:40]}"
                 record = {"key": key, "name": name, "seed": settings["seed"], **facts}
                 with new_folder(run) as partial:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -12,11 +13,11 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text("utf-8-sig")
+        # Praat and Excel write UTF-16 too, and the json module knows Unicode's signatures.
+        return (data := path.read_bytes()).decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         raise InputError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel, as 'CSV UTF-8'; in Praat, "
-            "under 'Text writing settings')."
+            f"{path} is not Unicode text. Save it as UTF-8 (in Excel, as 'CSV UTF-8')."
         ) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

@@ -12,9 +12,8 @@ from unittest import mock
 import av
 import numpy as np
 import soundfile
-from scipy.signal import lfilter
-
 from cry_cli.main import main
+from scipy.signal import lfilter
 
 RATE = 16000
 CRY_COMMAND = [sys.executable, "-m", "cry_cli"]

@@ -7,7 +7,7 @@ from cry_classifier.config.loading import shipped_names, shipped_text
 from cry_classifier.errors import UsageError
 
 
-@pytest.mark.parametrize("name", sorted(set(shipped_names()) - {"detector"}))
+@pytest.mark.parametrize("name", [name for name in shipped_names() if "detector" not in name])
 def test_a_printed_config_equals_the_shipped_one(tmp_path, name):
     (path := tmp_path / f"{name}.yaml").write_text(shipped_text(name), "utf-8")
     assert load_config(path) == load_config(name)

@@ -8,6 +8,20 @@ import numpy as np
 from cry_classifier.units import Samples
 
 
+def gathered(blocks: Iterable[Samples], length: int) -> Iterator[Samples]:
+    """The same stream in blocks of at least `length` samples, but for the last."""
+    held: list[Samples] = []
+    size = 0
+    for block in blocks:
+        held.append(block)
+        size += block.shape[-1]
+        if size >= length:
+            yield np.concatenate(held, axis=-1)
+            held, size = [], 0
+    if size:
+        yield np.concatenate(held, axis=-1)
+
+
 def windows(blocks: Iterable[Samples], length: int, step: int) -> Iterator[Samples]:
     """Cover the stream with pieces of at most `length` samples that start at multiples of `step`.
 

@@ -20,7 +20,8 @@ MAX_HOURS = 240
 MIN_RATE, MAX_RATE = 2_000, 768_000
 MAX_CHANNELS = 64
 
-BLOCK_VALUES = 1 << 19
+BLOCK_VALUES = 1 << 18
+FULL_SCALE = {"flt": 1, "s16": 2**15}
 MAX_OGG_PAGE = 65_307
 UNKNOWN_LENGTHS = (0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000, 0x80000000)  # as writers to a pipe put it
 # Self-contained formats only: a playlist would make FFmpeg open other files and URLs.
@@ -53,7 +54,7 @@ def decode(file: BinaryIO, notes: set[str]) -> Iterator[Block]:
     file.seek(0)
     if head[:4] in (b"RIFF", b"RF64") and not unfinished:
         try:
-            sound = soundfile.SoundFile(file)
+            sound = soundfile.SoundFile(os.dup(file.fileno()))
         except soundfile.LibsndfileError:
             file.seek(0)  # A video, or a codec that only FFmpeg has.
         else:
@@ -116,8 +117,10 @@ def _ends_with_last_page(file: BinaryIO, size: int) -> bool:
 def _decode_wav(sound: soundfile.SoundFile) -> Iterator[Block]:
     with sound:
         check_limits(sound.samplerate, sound.channels, sound.frames / sound.samplerate)
-        while len(block := sound.read(BLOCK_VALUES // sound.channels, "float32", always_2d=True)):
-            yield Block(sound.samplerate, block.T)
+        # NumPy converts the commonest format several times faster than libsndfile does.
+        kind, scale = ("int16", 2.0**-15) if sound.subtype == "PCM_16" else ("float32", 1.0)
+        while len(block := sound.read(BLOCK_VALUES // sound.channels, kind, always_2d=True)):
+            yield Block(sound.samplerate, np.multiply(block.T, scale, dtype=np.float32, order="C"))
 
 
 def _decode_container(file: BinaryIO, notes: set[str], options: dict[str, str]) -> Iterator[Block]:
@@ -185,30 +188,38 @@ def _frames(container: "InputContainer", notes: set[str]) -> Iterator["AudioFram
         notes.discard(DAMAGED)
 
 
+def _as_floats(frame: "AudioFrame") -> Samples:
+    import av
+
+    # Setting up a converter takes as long as decoding a second of sound, so mono goes without.
+    if frame.layout.nb_channels == 1 and frame.format.packed.name in FULL_SCALE:
+        return np.divide(frame.to_ndarray(), FULL_SCALE[frame.format.packed.name], dtype=np.float32)
+    (packed,) = av.AudioResampler(format="flt").resample(frame)
+    return packed.to_ndarray().reshape(packed.samples, -1).T.astype(np.float32, order="C")
+
+
 def _in_blocks(frames: Iterator["AudioFrame | Block"]) -> Iterator[Block]:
     """Join small frames before converting them, which halves the time to decode."""
     import av
 
-    queue, shape, limit = av.AudioFifo(), None, 0
+    queue = av.AudioFifo()
 
     def drain() -> Iterator[Block]:
         if joined := queue.read():
-            for part in av.AudioResampler(format="flt").resample(joined):
-                samples = part.to_ndarray().reshape(part.samples, -1).T
-                yield Block(part.sample_rate, samples.astype(np.float32, copy=False))
+            yield Block(joined.sample_rate, _as_floats(joined))
 
     for frame in frames:
         if isinstance(frame, Block):
             yield from drain()
             yield frame
             continue
-        frame_shape = (frame.sample_rate, frame.layout.name, frame.format.name)
-        if frame_shape != shape:
-            yield from drain()
-            queue, shape = av.AudioFifo(), frame_shape
-            limit = BLOCK_VALUES // frame.layout.nb_channels
         frame.pts = None
-        queue.write(frame)
-        if queue.samples >= limit:
+        try:
+            queue.write(frame)
+        except ValueError:  # The rate, the channels or the sample format changed.
+            yield from drain()
+            queue = av.AudioFifo()
+            queue.write(frame)
+        if queue.samples >= BLOCK_VALUES // 4:
             yield from drain()
     yield from drain()

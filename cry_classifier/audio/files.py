@@ -20,9 +20,13 @@ def is_hidden(name: str) -> bool:
 def audio_files_in(folder: Path) -> Iterator[Path]:
     """Audio files below `folder` in name order, less those that `cry` itself wrote.
 
-    Links are followed, and each folder is visited once.
+    A link is followed unless it leads to a folder within or above `folder`, or to one seen already.
     """
-    visited: set[Path] = set()
+    root, visited = folder.resolve(), set[Path]()
+
+    def is_detour(path: Path) -> bool:
+        target = path.resolve() if path.is_symlink() else None
+        return target is not None and (target.is_relative_to(root) or root.is_relative_to(target))
 
     def walk(current: Path) -> Iterator[Path]:
         if (real := current.resolve()) in visited:
@@ -32,7 +36,7 @@ def audio_files_in(folder: Path) -> Iterator[Path]:
             if is_hidden(path.name):
                 continue
             if path.is_dir():
-                if not (path / GENERATED_MARK).exists():
+                if not (is_detour(path) or (path / GENERATED_MARK).exists()):
                     yield from walk(path)
             elif path.suffix.lower() in AUDIO_SUFFIXES:
                 yield path

@@ -14,7 +14,7 @@ from cry_classifier.errors import InputError
 from cry_classifier.units import AnyPath, Samples, Seconds
 
 NOT_FINITE = "samples that are not numbers were taken as silence"
-MAX_CACHED_VALUES = 8 * BLOCK_VALUES
+MAX_CACHED_VALUES = 16 * BLOCK_VALUES
 # Far above any real scale of float audio, and low enough for its power to fit float32.
 MAX_AMPLITUDE = 1e12
 
@@ -72,7 +72,7 @@ class Recording:
         try:
             if self.path.exists() and not self.path.is_file():
                 raise InputError("this is not a regular file; for a stream, use `cry listen -`")
-            with self.path.open("rb") as file:
+            with self.path.open("rb", buffering=0) as file:
                 yield from decode(file, self.notes)
         except OSError as error:
             raise InputError(f"cannot read the file ({error.strerror}); check the path") from error

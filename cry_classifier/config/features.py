@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from cry_classifier.config.section import NonNegative, Positive, Section
 
+MAX_FRAMES = 20_000
 FrameSeconds = Annotated[float, Field(ge=0.002, le=1)]
 
 
@@ -27,4 +28,4 @@ class MelConfig(Section):
 class FeatureConfig(MelConfig):
     channels: Literal["stereo", "delta"]
     normalize: Literal["band", "file"]
-    frames: Annotated[int, Field(ge=4, le=20_000)] | Literal["auto"]
+    frames: Annotated[int, Field(ge=4, le=MAX_FRAMES)] | Literal["auto"]

@@ -24,7 +24,7 @@ from cry_classifier.units import Samples
 MAX_CLIP_MINUTES = 30
 AUTO_RATES = (8000, 11025, 12000, 16000)
 FILES_PROBED = 200
-MAX_FILTERED_SHARE = 0.75
+MAX_DROPPED_SHARE = 0.8
 
 UNREADABLE, TOO_SHORT, SILENT, NO_CRY = "unreadable", "too short", "silent", "no dominant cry"
 WAYS_OUT = {
@@ -48,7 +48,7 @@ def clean(
         by_file = [list(clips) for _, clips in groupby(chosen, lambda clip: clip.path)]
         cleaned = parallel_map(_Cleaner(root, folder, config, rate, detector), by_file, jobs)
         clips = [clip for done in track(cleaned, "Cleaning", len(by_file)) for clip in done]
-        _refuse_if_most_is_lost(clips)
+        _refuse_if_most_is_lost(clips, listed.facts["donateacry"])
         clips = _keep_best(_drop_duplicates(clips), config.keep or {})
         return clips, listed.facts | {"rate": rate}
 
@@ -103,7 +103,9 @@ class _Cleaner:
             return replace(clip, dropped=UNREADABLE, detail=detail)
         if samples.shape[1] == 0 and clip.start:
             return replace(clip, dropped=UNREADABLE, detail="start is past its end; give seconds")
-        clip = replace(clip, duration=samples.shape[1] / self.rate)
+        duration = samples.shape[1] / self.rate
+        overruns = clip.end is not None and clip.end > (clip.start or 0) + duration + 0.1
+        clip = replace(clip, duration=duration, detail="end is past the file's end" * overruns)
         if samples.shape[1] == 0:
             return replace(clip, dropped=TOO_SHORT)
 
@@ -121,12 +123,13 @@ class _Cleaner:
         wav = wav_bytes(at_peak(samples), self.rate)
         (self.folder / f"{clip.id}.wav").write_bytes(wav)
         sound = hashlib.sha256(wav).hexdigest()[:16]
-        return replace(clip, sound=sound, dropped=self._fault(clip, samples))
+        clip = replace(clip, sound=sound, level=round(level(samples), 1))
+        return replace(clip, dropped=self._fault(clip))
 
-    def _fault(self, clip: Clip, samples: Samples) -> str:
-        if samples.shape[1] < self.config.min_seconds * self.rate:
+    def _fault(self, clip: Clip) -> str:
+        if (clip.duration or 0) < self.config.min_seconds:
             return TOO_SHORT
-        if level(samples) < self.config.silence_db and not clip.cries:
+        if (clip.level or 0) < self.config.silence_db and not clip.cries:
             return SILENT
         if clip.cry_share is not None and clip.cry_share < self.config.min_cry_share:
             return NO_CRY
@@ -148,9 +151,11 @@ def _common_rate(root: Path, clips: list[Clip]) -> int:
     return max((rate for rate in AUTO_RATES if rate <= reached), default=AUTO_RATES[0])
 
 
-def _refuse_if_most_is_lost(clips: list[Clip]) -> None:
+def _refuse_if_most_is_lost(clips: list[Clip], is_donateacry: bool) -> None:
     reasons = Counter(clip.dropped for clip in clips if clip.dropped)
-    if reasons.total() > MAX_FILTERED_SHARE * len(clips):
+    # About half of donateacry is not crying, and a few broken files should not stop the rest.
+    by_filters = 0 if is_donateacry else reasons.total() - reasons[UNREADABLE]
+    if by_filters > len(clips) / 2 or reasons.total() > MAX_DROPPED_SHARE * len(clips):
         reason, count = reasons.most_common(1)[0]
         example = next(clip for clip in clips if clip.dropped == reason)
         raise InputError(
@@ -172,7 +177,10 @@ def _drop_duplicates(clips: list[Clip]) -> list[Clip]:
 
 def _keep_best(clips: list[Clip], quotas: dict[str, int]) -> list[Clip]:
     check_classes_exist(quotas, clips, "clean.keep")
-    ranked = sorted((c for c in clips if not c.dropped), key=lambda clip: -(clip.cry_share or 0))
+    # Not by the detector, so that the published recipe stays the same when the detector improves.
+    ranked = sorted(
+        (c for c in clips if not c.dropped), key=lambda c: (not c.curated, -(c.level or 0))
+    )
     surplus = {
         clip.id
         for label, quota in quotas.items()

@@ -85,7 +85,10 @@ def _with_name_details(clip: Clip) -> Clip:
 
 def _one_spelling(names: Iterable[str], kind: str, source: Path) -> dict[str, str]:
     """Map names to their composed form, refusing two that differ only in case or spacing."""
-    composed = {name: unicodedata.normalize("NFC", name) for name in sorted(set(names))}
+    composed = {
+        name: unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
+        for name in sorted(set(names))
+    }
     first: dict[str, str] = {}
     for name in composed.values():
         if (other := first.setdefault(" ".join(name.casefold().split()), name)) != name:

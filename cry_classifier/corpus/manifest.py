@@ -19,7 +19,7 @@ from cry_classifier.storage import (
     write_json,
 )
 from cry_classifier.text import csv_text
-from cry_classifier.units import Seconds, Span
+from cry_classifier.units import Decibels, Seconds, Span
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,7 @@ class Clip:
     sound: str = ""
     """A digest of the cleaned samples."""
     duration: Seconds | None = None
+    level: Decibels | None = None
     cry_share: float | None = None
     cries: tuple[Span, ...] = ()
     dropped: str = ""

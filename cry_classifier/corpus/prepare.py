@@ -1,22 +1,21 @@
-"""The four data stages in a workdir, which remembers what it was prepared from."""
+"""The four data stages in a workdir."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
 
-from cry_classifier.config.loading import override_layer, read_layer, shipped_names
-from cry_classifier.config.pipeline import DATA_SECTIONS, Config, from_layers, load_config
+from cry_classifier.config.pipeline import Config, from_layers
 from cry_classifier.corpus import augment as augmenting
 from cry_classifier.corpus import clean as cleaning
 from cry_classifier.corpus import download as downloading
 from cry_classifier.corpus import extract as extracting
 from cry_classifier.corpus.manifest import Manifest, is_whole
+from cry_classifier.corpus.workdir import STATE_FILE, ConfigChoice, WorkdirState, data_folder
 from cry_classifier.errors import Failure, UsageError, require_extra
-from cry_classifier.storage import read_json, write_json
 from cry_classifier.units import AnyPath
 
-STATE_FILE = "cry-prepared.json"
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,8 @@ class Prepared:
 
     config: Config
     listed: Manifest
+    root: Path
+    """The folder that the listed paths start from."""
     cleaned: Manifest | None = None
     augmented: Manifest | None = None
     extracted: Manifest | None = None
@@ -49,8 +50,8 @@ def prepare(
     donateacry. `jobs` is the number of cores to use, and never changes the result.
     """
     require_extra("train", "librosa")
-    download(config, overrides, workdir=workdir, source=source)
-    return extract(workdir=workdir, jobs=jobs)
+    listed = download(config, overrides, workdir=workdir, source=source)
+    return _run_stages("extract", listed, data_folder(workdir), jobs)
 
 
 def download(
@@ -62,17 +63,16 @@ def download(
 ) -> Prepared:
     """Fetch or read the source and list its clips. Takes the arguments of `prepare`."""
     data = data_folder(workdir)
-    resolved = load_config(config or "default", overrides)
+    choice = ConfigChoice.of(config or "default", overrides)
+    resolved = from_layers(*choice.layers())
     origin = downloading.absolute_source(str(source) if source else resolved.download.source)
     if origin is None and (data / STATE_FILE).exists():
         last = WorkdirState.read(data).source
         origin = None if last == downloading.SYNTHETIC else last
     listed, root = downloading.download(origin, data)
-    root = root.relative_to(data) if root.is_relative_to(data) else root
-    WorkdirState(
-        _stable(config or "default"), list(overrides), origin, str(root), listed.key
-    ).write(data)
-    return Prepared(resolved, listed)
+    stored_root = root.relative_to(data) if root.is_relative_to(data) else root
+    WorkdirState(choice, origin, str(stored_root), listed.key).write(data)
+    return Prepared(resolved, listed, root)
 
 
 def clean(
@@ -108,75 +108,31 @@ def extract(
     return _run_and_remember("extract", config, overrides, workdir, jobs)
 
 
-def data_folder(workdir: AnyPath) -> Path:
-    return Path(workdir).absolute() / "data"
+def bring_up_to_date(
+    last: str, state: WorkdirState, config: Config, data: Path, jobs: int | None
+) -> Prepared:
+    """Run the stages up to `last` on the remembered source, as it is now if it is still there."""
+    if state.source and Path(state.source).is_absolute() and Path(state.source).exists():
+        listed, root = downloading.download(state.source, data)
+        if listed.key != state.listing:
+            log.info("%s has changed since it was prepared; using it as it is now", state.source)
+    elif is_whole(data / "download" / state.listing):
+        listed, root = Manifest.read(data / "download" / state.listing), data / state.root
+    else:
+        raise UsageError(f"The list of clips is gone from {data}. Run `cry prepare`.")
+    return _run_stages(last, Prepared(config, listed, root), data, jobs)
 
 
-@dataclass(frozen=True)
-class WorkdirState:
-    """What the data stages were last given, so that later commands need not repeat it."""
-
-    config: str
-    overrides: list[str]
-    source: str | None
-    root: str
-    listing: str
-
-    @classmethod
-    def read(cls, data: Path) -> Self:
-        try:
-            return cls(**read_json(data / STATE_FILE))
-        except FileNotFoundError:
-            raise UsageError(f"Nothing is prepared in {data.parent}. Run `cry prepare`.") from None
-        except (ValueError, TypeError) as error:
-            raise UsageError(
-                f"{data / STATE_FILE} is damaged. Delete it and run `cry prepare`."
-            ) from error
-
-    def write(self, data: Path) -> None:
-        write_json(data / STATE_FILE, asdict(self))
-
-    def resolve(self, config: AnyPath | None, overrides: Sequence[str]) -> tuple[Config, Self]:
-        """The config for a later command, and the state to remember if it is a data stage.
-
-        A config that sets no data section is laid over the prepared one. Any other replaces it.
-        """
-        same = config is None or _stable(config) == self.config
-        extra = {} if same or config is None else read_layer(config)
-        state = self
-        if config is not None and DATA_SECTIONS & extra.keys():
-            state, extra = replace(self, config=_stable(config), overrides=[]), {}
-        base = (read_layer(state.config), override_layer(state.overrides))
-        resolved = from_layers(*base, extra, override_layer(overrides))
-        prepared_for = (
-            load_config(self.config, self.overrides).download.source if state is self else None
-        )
-        wanted = resolved.download.source
-        if (
-            wanted not in (None, prepared_for)
-            and downloading.absolute_source(wanted) != self.source
-        ):
-            raise UsageError(
-                f"This workdir is not prepared from {wanted}. Run `cry prepare` for it."
-            )
-        resolved = resolved.model_copy(
-            update={"download": resolved.download.model_copy(update={"source": self.source})}
-        )
-        return resolved, replace(state, overrides=[*state.overrides, *overrides])
-
-    def run_stages(self, last: str, config: Config, data: Path, jobs: int | None) -> Prepared:
-        """Bring the stages up to `last` up to date."""
-        if not is_whole(data / "download" / self.listing):
-            raise UsageError(f"The list of clips is gone from {data}. Run `cry prepare`.")
-        listed = Manifest.read(data / "download" / self.listing)
-        cleaned = cleaning.clean(listed, data / self.root, config.clean, data, jobs)
-        if last == "clean":
-            return Prepared(config, listed, cleaned)
-        augmented = augmenting.augment(cleaned, config.augment, config.seed, data, jobs)
-        if last == "augment":
-            return Prepared(config, listed, cleaned, augmented)
-        extracted = extracting.extract(cleaned, augmented, config.extract, data, jobs)
-        return Prepared(config, listed, cleaned, augmented, extracted)
+def _run_stages(last: str, done: Prepared, data: Path, jobs: int | None) -> Prepared:
+    config = done.config
+    cleaned = cleaning.clean(done.listed, done.root, config.clean, data, jobs)
+    if last == "clean":
+        return replace(done, cleaned=cleaned)
+    augmented = augmenting.augment(cleaned, config.augment, config.seed, data, jobs)
+    if last == "augment":
+        return replace(done, cleaned=cleaned, augmented=augmented)
+    extracted = extracting.extract(cleaned, augmented, config.extract, data, jobs)
+    return replace(done, cleaned=cleaned, augmented=augmented, extracted=extracted)
 
 
 def _run_and_remember(
@@ -184,10 +140,6 @@ def _run_and_remember(
 ) -> Prepared:
     data = data_folder(workdir)
     resolved, state = WorkdirState.read(data).resolve(config, overrides)
-    prepared = state.run_stages(last, resolved, data, jobs)
+    prepared = bring_up_to_date(last, state, resolved, data, jobs)
     state.write(data)
     return prepared
-
-
-def _stable(config: AnyPath) -> str:
-    return str(config) if config in shipped_names() else str(Path(config).absolute())

@@ -52,7 +52,9 @@ def _rows(table: Path) -> Iterator[tuple[int, list[str]]]:
     text = read_text(table)
     header = next((line for line in text.splitlines() if line.strip(' \t,;|"')), "")
     separator = max(",;\t|", key=header.count)
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=False)
+    reader = csv.reader(
+        io.StringIO(text, None), delimiter=separator, skipinitialspace=True, strict=False
+    )
     try:
         for row in reader:
             if any(cells := [cell.strip() for cell in row]):
@@ -81,6 +83,8 @@ def _clip(row: dict[str, str], table: Path) -> Clip:
     for name in (*REQUIRED, "group", "split"):
         if row.get(name) == "":
             raise ValueError(f"'{name}' is empty; fill it in on every row")
+        if "\0" in row.get(name, ""):
+            raise ValueError(f"'{name}' is not text")
         if "\n" in row.get(name, ""):
             raise ValueError(f"'{name}' runs over several lines; is a quote left open?")
     start, end = (_seconds(row.get(name, ""), name) for name in ("start", "end"))

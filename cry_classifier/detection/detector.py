@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from cry_classifier.audio.channels import distinct
+from cry_classifier.audio.cutting import gathered
 from cry_classifier.config.section import Count, Section, Share
 from cry_classifier.detection.events import Event, EventFinder, EventRules
 from cry_classifier.features import decibels
@@ -101,7 +102,8 @@ class Detector:
             momentary, sustained = by_channel.max(axis=0)
             return Scores(momentary, sustained, np.square(by_channel[:, 1]).sum(axis=1), end)
 
-        for block in blocks:
+        # Joining a few blocks at a time saves copying what is held for each of them.
+        for block in gathered(blocks, min_frames * hop // 2):
             held = np.concatenate([held, block], axis=1) if held.size else block
             while (ready := held_from + held.shape[1] // hop - future - done) >= max(
                 min_frames, stride

@@ -55,7 +55,7 @@ class Truth:
         # The longest tail of the recording's path comes first, for folders that mirror the audio's.
         parents = recording.absolute().parts[1:-1]
         for depth in range(len(parents) + 1):
-            for suffix, name in product(SUFFIXES, (recording.stem, recording.name)):
+            for name, suffix in product((recording.stem, recording.name), SUFFIXES):
                 if (file := Path(self.path, *parents[depth:], name + suffix)).is_file():
                     return file
         return None

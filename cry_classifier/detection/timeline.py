@@ -33,8 +33,8 @@ def timeline_png(found: Detection, truth: Sequence[Span] | None) -> bytes:
         bars.set_yticks(range(len(rows)), list(rows))
         bars.set_ylim(len(rows) - 0.5, -0.5)
         bars.set_title(
-            f"{printable(Path(found.file).name)}: {len(found.events)} cries in {len(found.bouts)} "
-            f"bouts, {found.minutes_per_hour:g} minutes an hour",
+            f"{printable(Path(found.file).name)}\ncries: {len(found.events)}, "
+            f"bouts: {len(found.bouts)}, minutes an hour: {found.minutes_per_hour:g}",
             loc="left",
         )
         edges = np.linspace(0, max(found.duration, 0.001), BINS + 1)

@@ -9,7 +9,7 @@ from cry_classifier.batch import Input, find_inputs
 from cry_classifier.config.loading import override_layer, read_layer, validate
 from cry_classifier.config.recipe import Recipe
 from cry_classifier.corpus.download import sources_folder
-from cry_classifier.corpus.prepare import data_folder
+from cry_classifier.corpus.workdir import data_folder
 from cry_classifier.detection.detector import Detector, DetectorInfo
 from cry_classifier.detection.intervals import Truth
 from cry_classifier.detector_training.sounds import (
@@ -44,8 +44,9 @@ def train_detector(
     init: AnyPath | None = None,
     jobs: int | None = None,
 ) -> TrainedDetector:
-    """Run a recipe (by default, the bundled detector's), or go on with an interrupted run of it.
+    """Run a recipe, or go on with an interrupted run of it.
 
+    `config` defaults to `detector`, the bundled one's recipe, or with `init` to `detector-tuning`.
     `source` is a folder with local copies of the public sets; any that it lacks is downloaded.
     `audio` and `truth` add recordings of your own. `init` is a detector to fine-tune.
     """
@@ -56,7 +57,11 @@ def train_detector(
         if start
         else {}
     )
-    layers = (read_layer(config or "detector"), override_layer(overrides), design)
+    layers = (
+        read_layer(config or ("detector-tuning" if start else "detector")),
+        override_layer(overrides),
+        design,
+    )
     recipe = validate(Recipe, read_layer("detector"), *layers)
     if bool(audio) != bool(truth) or not (audio or recipe.public_data):
         raise UsageError("To train on your own recordings, give both --audio and --truth.")

@@ -1,6 +1,7 @@
 """Scoring a classifier on clips that it has never met."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +13,8 @@ from cry_classifier.corpus.clean import clean, failures
 from cry_classifier.corpus.download import absolute_source, download
 from cry_classifier.corpus.extract import stored_features, wav_features
 from cry_classifier.corpus.manifest import Clip, Manifest, class_counts, is_whole
-from cry_classifier.corpus.prepare import data_folder
 from cry_classifier.corpus.split import with_groups
+from cry_classifier.corpus.workdir import data_folder
 from cry_classifier.errors import Failure, InputError, UsageError, require_extra
 from cry_classifier.evaluation.expectation import Expectation
 from cry_classifier.evaluation.summary import Summary, summarise_model
@@ -78,6 +79,9 @@ def evaluate(
         "data_fingerprint": manifest.facts.get("fingerprint", manifest.key),
         **summarise_model(info, clips, tallies, settings.evaluate.resamples),
     }
+    if dropped := Counter(clip.dropped for clip in manifest.clips if clip.dropped):
+        reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.most_common())
+        metrics["notes"].append(f"Cleaning dropped: {reasons}.")
     metrics["notes"] += left_out
     report = _write_reports(
         metrics, classifier, Path(workdir) / "runs", manifest.key if source else ""
@@ -120,7 +124,11 @@ def _cleaned(
     # The choice of phone and the quotas belong to the data that the model was trained on.
     fitted = {"sample_rate": classifier.folder.front_end.rate, "phone": "any", "keep": None}
     listed, root = download(absolute_source(str(source)), data)
-    return clean(listed, root, settings.clean.model_copy(update=fitted), data, jobs)
+    cleaned = clean(listed, root, settings.clean.model_copy(update=fitted), data, jobs)
+    for clip in cleaned.kept():
+        if clip.detail:
+            log.warning("%s: %s", clip.path, clip.detail)
+    return cleaned
 
 
 def _scorable(
@@ -161,8 +169,8 @@ def _write_reports(metrics: Summary, classifier: Classifier, runs: Path, other_d
     from cry_classifier.evaluation.report import html_report
 
     run = classifier.folder.path.parent
-    history = read_json(run / "history.json") if (run / "history.json").is_file() else []
     is_ours = (run / RUN_FILE).is_file() and run.parent.resolve() == runs.resolve()
+    history = read_json(run / "history.json") if is_ours else []
     folder = runs / (run.name if is_ours else f"model-{classifier.folder.digest}")
     if other_data:
         folder /= f"on-{other_data}"

@@ -9,7 +9,7 @@ Rows = list[list[str]]
 
 
 def headline(summary: Summary) -> str:
-    kind = "speakers" if summary["grouped_by"] == "speaker" else "recordings"
+    kind = summary["grouped_by"] + "s" * (summary["groups"] != 1)
     return f"{summary['protocol']} protocol: {summary['clips']} clips of {summary['groups']} {kind}"
 
 

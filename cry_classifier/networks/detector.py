@@ -31,13 +31,13 @@ class DetectorNetwork(nn.Module):
         super().__init__()
         first, second, third = config.channels
         self.spectral = nn.Sequential(
-            _block(1, first, (3, 5), stride=(1, 2), padding=(1, 2)),
-            _block(first, second, (3, 3), stride=(STRIDE, 2), padding=(1, 1)),
-            _block(second, third, (3, 3), stride=(1, 2), padding=(1, 1)),
-            _block(third, config.width, (1, -(-bands // 8))),
+            _block(1, first, (5, 3), stride=(2, 1), padding=(2, 1)),
+            _block(first, second, (3, 3), stride=(2, STRIDE), padding=(1, 1)),
+            _block(second, third, (3, 3), stride=(2, 1), padding=(1, 1)),
+            _block(third, config.width, (-(-bands // 8), 1)),
         )
         self.temporal = nn.ModuleList(
-            _block(config.width, config.width, (3, 1), dilation=(dilation, 1))
+            _block(config.width, config.width, (1, 3), dilation=(1, dilation))
             for dilation, _ in TEMPORAL_LAYERS
         )
         self.dropout = nn.Dropout2d(config.dropout)
@@ -47,12 +47,13 @@ class DetectorNetwork(nn.Module):
         loudest = F.pad(log_mel.amax(dim=2)[:, None], (LEVEL_PAST, LEVEL_FUTURE), value=-300.0)
         level = F.max_pool1d(loudest, LEVEL_PAST + LEVEL_FUTURE + 1, stride=1)
         relative = (log_mel[:, None] - level[..., None]).clamp(min=-RANGE_DB)
-        hidden = relative * (4 / RANGE_DB) + 2
+        # Time goes last, the axis along which ONNX Runtime's kernels are vectorised.
+        hidden = (relative * (4 / RANGE_DB) + 2).transpose(2, 3)
         if self.training:
             hidden = hidden.to(memory_format=torch.channels_last)
         hidden = self.spectral(hidden)
         for layer, (dilation, ahead) in zip(self.temporal, TEMPORAL_LAYERS, strict=True):
-            padding = (0, 0, dilation * (2 - ahead), dilation * ahead)
+            padding = (dilation * (2 - ahead), dilation * ahead)
             hidden = hidden + layer(F.pad(self.dropout(hidden), padding))
         return self.head(hidden).reshape(hidden.shape[0], 2, STRIDE, -1).transpose(2, 3).flatten(2)
 

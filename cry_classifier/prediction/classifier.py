@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from cry_classifier.config.features import FeatureConfig
-from cry_classifier.config.section import Count, NonNegative, Positive, Section
+from cry_classifier.config.features import MAX_FRAMES, FeatureConfig
+from cry_classifier.config.section import NonNegative, Positive, Section
 from cry_classifier.detection.intervals import frames_in
 from cry_classifier.features import as_batch
-from cry_classifier.model_folder import ModelFolder
+from cry_classifier.model_folder import ModelFolder, damaged
 from cry_classifier.prediction.voting import MIN_CONFIDENT_PROBABILITY, Tally, calibrated
 from cry_classifier.units import AnyPath, Array, Seconds, Span
 
@@ -31,7 +31,7 @@ class ClassifierInfo(Section):
     synthetic: bool
     cry_check: bool
     features: FeatureConfig
-    frames: Count
+    frames: Annotated[int, Field(ge=1, le=MAX_FRAMES)]
     base_rates: list[Positive]
     trained_rates: list[Positive]
     evidence_weight: NonNegative
@@ -96,6 +96,8 @@ class Classifier:
         """A window's (frames, classes) probabilities, and the attention each frame received."""
         features, lengths = as_batch([window], self.info.frames)
         probabilities, attention = self.folder.run(features=features, lengths=lengths)
+        if probabilities.shape != (1, self.info.frames, len(self.info.classes)):
+            raise damaged(self.folder.path, "its network has other classes than it lists")
         return probabilities[0, : len(window)], attention[0, : len(window)]
 
     def tally(self, windows: Sequence[Array], cries: Sequence[Span]) -> Tally:

@@ -112,7 +112,7 @@ class _Job:
                 base_rates={name: round(info.base_rates[i], 6) for name, i in ranked.items()},
             )
         if plot and self.plots:
-            picture = plot.png(f"{item.path.name}: {headline(prediction)}")
+            picture = plot.png(item.path.name, headline(prediction))
             prediction = replace(
                 prediction, plot=str(write_beside(item.output(self.plots, ".png"), picture))
             )

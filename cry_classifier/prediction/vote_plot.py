@@ -34,7 +34,7 @@ class VotePlot:
         while len(self._rows) > MAX_COLUMNS:
             self._rows, self._every = self._rows[::2], 2 * self._every
 
-    def png(self, title: str) -> bytes:
+    def png(self, name: str, answer: str) -> bytes:
         votes, attention, log_mel = self._rows[:, 0], self._rows[:, 1], self._rows[:, 2:]
         frame, classes = self._front_end.frame_seconds, len(self._classes)
         times = np.arange(len(votes)) * self._every * frame
@@ -56,7 +56,7 @@ class VotePlot:
             ticks = np.linspace(0, len(band_hz) - 1, 5).round().astype(int)
             sound.set_yticks(ticks, [f"{band_hz[tick]:.0f}" for tick in ticks])
             sound.set_ylabel("Hz (mel scale)")
-            sound.set_title(printable(title), loc="left")
+            sound.set_title(f"{printable(name)}\n{printable(answer)}", loc="left")
             voted = ~np.isnan(votes)
             colors = colormaps["tab10"](votes[voted].astype(int) % 10)
             ballot.scatter(times[voted], votes[voted], c=colors, marker="|")

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor, nn
 
-from cry_classifier.config.pipeline import Config
 from cry_classifier.corpus.manifest import Clip, Manifest, class_counts
 from cry_classifier.features import FRONT_END_FILE, as_batch
 from cry_classifier.model_folder import WEIGHTS_FILE, write_model_folder
@@ -32,9 +31,9 @@ class WithSoftmax(nn.Module):
 
 
 def fit_classifier(
-    config: Config, planned: Manifest, data: Manifest, start: Classifier | None, run: Path
+    task: ClassifierTask, planned: Manifest, start: Classifier | None, run: Path
 ) -> tuple[ClassifierInfo, History]:
-    task = ClassifierTask(data, config)
+    config, data = task.config, task.data
     seed_torch(config.seed)
     network = ReferenceNetwork(config.model, config.extract.bands, len(task.classes))
     if start:
@@ -70,7 +69,7 @@ def fit_classifier(
         # A model is passed around; the path to its owner's recordings should not be.
         config=config.model_dump(mode="json", exclude={"download"}),
     )
-    windows = [task.windows(clip)[0] for clip in data.kept("train")[:3]]
+    windows = [task.features.window(clip, 0) for clip in data.kept("train")[:3]]
     examples = [
         dict(zip(("features", "lengths"), as_batch(batch, info.frames), strict=True))
         for batch in (windows[:1], [*windows, windows[0][:2]])

@@ -1,8 +1,8 @@
 """What the training loop needs to fit a classifier to extracted features."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from itertools import islice
+from itertools import islice, starmap
+from typing import IO
 
 import numpy as np
 import torch
@@ -10,27 +10,26 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cry_classifier.config.pipeline import Config
-from cry_classifier.corpus.extract import stored_features
 from cry_classifier.corpus.manifest import Clip, Manifest
 from cry_classifier.features import FRONT_END_FILE, MelFrontEnd, as_batch
 from cry_classifier.networks.reference import valid_frames
 from cry_classifier.prediction.classifier import tally_frames
 from cry_classifier.prediction.voting import Tally
 from cry_classifier.training.distortion import distort
+from cry_classifier.training.feature_store import FeatureStore
 from cry_classifier.training.loop import Figures
 from cry_classifier.units import Array
 
-CACHE_BYTES = 256 << 20
 SCORING_BATCH = 8
 
 
 class ClassifierTask:
-    def __init__(self, data: Manifest, config: Config) -> None:
+    def __init__(self, data: Manifest, config: Config, scratch: IO[bytes]) -> None:
         self.data, self.config = data, config
         self.front_end = MelFrontEnd.from_bytes((data.folder / FRONT_END_FILE).read_bytes())
         train = data.kept("train")
         self.classes = sorted({clip.label for clip in train})
-        self._examples = [(clip, index) for clip in train for index in range(len(clip.windows))]
+        self._examples = _windows_of(train)
         self.examples_per_epoch = len(self._examples)
 
         frames = np.bincount(self.targets(train), [sum(clip.windows) for clip in train])
@@ -38,9 +37,7 @@ class ClassifierTask:
         self._class_weights = torch.tensor(weights, dtype=torch.float32)
         self.trained_rates: Array = frames * weights / (frames * weights).sum()
 
-        longest = max(len(clip.windows) for clip in data.clips) * data.facts["frames"]
-        capacity = max(CACHE_BYTES // (longest * 2 * config.extract.bands * 4), 1)
-        self.windows = lru_cache(capacity)(lambda clip: stored_features(data.folder, clip))
+        self.features = FeatureStore(data.folder, data.clips, scratch)
 
     def known(self, clips: Sequence[Clip]) -> list[Clip]:
         return [clip for clip in clips if clip.label in self.classes]
@@ -57,7 +54,7 @@ class ClassifierTask:
         order = order[np.lexsort((lengths, pool))]
         for first in rng.permutation(range(0, len(order), size)):
             chosen = [self._examples[index] for index in order[first : first + size]]
-            features, lengths = as_batch([self.windows(clip)[index] for clip, index in chosen])
+            features, lengths = as_batch([self.features.window(*example) for example in chosen])
             yield features, lengths, self.targets([clip for clip, _ in chosen])
 
     def loss(self, network: nn.Module, *batch: Tensor) -> Tensor:
@@ -90,7 +87,7 @@ class ClassifierTask:
         }
 
     def tallies(self, network: nn.Module, clips: Sequence[Clip]) -> list[Tally]:
-        scored = self._scored(network, (window for clip in clips for window in self.windows(clip)))
+        scored = self._scored(network, starmap(self.features.window, _windows_of(clips)))
         frame = self.front_end.frame_seconds
         return [
             tally_frames(np.concatenate(list(islice(scored, len(clip.windows)))), clip.cries, frame)
@@ -104,3 +101,7 @@ class ClassifierTask:
             logits = network(*(torch.from_numpy(part).to(device) for part in as_batch(batch)))[0]
             for window, frames in zip(batch, logits.softmax(dim=2).cpu().numpy(), strict=True):
                 yield frames[: len(window)]
+
+
+def _windows_of(clips: Sequence[Clip]) -> list[tuple[Clip, int]]:
+    return [(clip, index) for clip in clips for index in range(len(clip.windows))]

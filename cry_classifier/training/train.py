@@ -4,9 +4,11 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from cry_classifier.config.pipeline import Config, from_layers
-from cry_classifier.corpus.prepare import WorkdirState, data_folder
+from cry_classifier.corpus.prepare import bring_up_to_date
+from cry_classifier.corpus.workdir import WorkdirState, data_folder
 from cry_classifier.errors import UsageError, require_extra
 from cry_classifier.prediction.classifier import Classifier, ClassifierInfo
 from cry_classifier.runs import open_run
@@ -43,13 +45,16 @@ def train(
     start = Classifier.load(init) if init else None
     if start:
         resolved = _with_design_of(start, resolved)
-    prepared = state.run_stages("extract", resolved, folder, jobs)
+    prepared = bring_up_to_date("extract", state, resolved, folder, jobs)
+    if prepared.failures:
+        log.warning("%d files are unreadable; `cry clean` names them.", len(prepared.failures))
     planned, data = prepared.augmented, prepared.extracted
     assert planned is not None
     assert data is not None
 
     from cry_classifier.training.fitting import fit_classifier
     from cry_classifier.training.loop import CHECKPOINT
+    from cry_classifier.training.task import ClassifierTask
 
     facts = {
         "kind": "classifier",
@@ -60,7 +65,9 @@ def train(
     }
     with open_run(workdir, resolved.name, resolved, facts) as run:
         log.info("Training %s (%s protocol) in %s", resolved.name, facts["protocol"], run)
-        info, history = fit_classifier(resolved, planned, data, start, run)
+        with TemporaryFile(dir=run) as scratch:
+            task = ClassifierTask(data, resolved, scratch)
+            info, history = fit_classifier(task, planned, start, run)
         (run / CHECKPOINT).unlink()
     return Trained(run.absolute() / "model", info, history.epochs, history.best_epoch)
 

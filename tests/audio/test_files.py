@@ -11,7 +11,9 @@ def touch(root, *names):
 def test_odd_names_are_found_and_litter_is_not(tmp_path):
     wanted = ["A [1].WAV", "sub/泣き声 (2).m4a"]
     touch(tmp_path, *wanted, "._A [1].WAV", "__MACOSX/b.wav", "notes.txt", ".git/c.wav")
-    (tmp_path / "sub/loop").symlink_to(tmp_path)
+    (tmp_path / "sub/loop").symlink_to(tmp_path.parent)
+    (tmp_path / "alias").symlink_to(tmp_path / "sub")
+    (tmp_path / "itself").symlink_to(tmp_path / "itself")
     assert list(audio_files_in(tmp_path)) == [tmp_path / name for name in wanted]
 
 

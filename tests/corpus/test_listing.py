@@ -37,8 +37,8 @@ def listed(tmp_path, text):
     "text",
     [
         "path,label,group,start,end\na/1.wav,no,01,0.5,2\na/2.wav,NA,1e-3,,\n",
-        "\ufeffPath;Label;Group;Start;End\r\na\\1.wav;no;01;0,5;2\r\n;;;;\r\na\\2.wav;NA;1e-3;;\r\n",
-        "\n label \t PATH\tgroup\tstart\tend\tnote\n\nNA\ta/2.wav \t1e-3\nno\ta/1.wav\t01\t.5\t2\tx",
+        "\ufeffPath;Label;Group;Start;End\r\na\\1.wav;no;01;0,5;2\r\n;;;;\r\na\\2.wav;NA;1e-3;;",
+        "\n label \t PATH\tgroup\tstart\tend\tby\n\nNA\ta/2.wav \t1e-3\nno\ta/1.wav\t01\t.5\t2\tx",
         'path, label, group, start, end,\n"a/1.wav", "no", 01, 5e-1, 2,\na/2.wav, NA, 1e-3, , ,',
     ],
 )

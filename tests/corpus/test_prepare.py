@@ -1,13 +1,26 @@
 import csv
 import errno
+import os
 import shutil
+import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
-from builders import cry, crying, noise, save, spawn, tone, tone_corpus, upload_name, write_table
+from builders import (
+    QUICK,
+    cry,
+    crying,
+    noise,
+    save,
+    spawn,
+    tone,
+    tone_corpus,
+    upload_name,
+    write_table,
+)
 
 import cry_classifier as api
 from cry_classifier import parallel
@@ -162,3 +175,28 @@ def test_a_killed_stage_and_two_commands_at_once(synthetic_workdir, tmp_path):
         root.glob("data/extract/*/manifest.json") for root in (tmp_path, synthetic_workdir)
     )
     assert ours.read_bytes() == theirs.read_bytes()
+
+
+def test_later_stages_see_a_changed_source_and_outlive_a_deleted_one(table, tmp_path):
+    (config := tmp_path / "mine.yaml").write_text("extends: custom\nseed: 7")
+    first = api.prepare(config, source=table)
+    original = table.read_text()
+    table.write_text(original.replace(",high,", ",shrill,"))
+    assert api.extract().extracted.classes == ["low", "shrill"]
+    table.unlink()
+    config.unlink()
+    assert rebuilt(first, api.extract()) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8(tmp_path):
+    tone_corpus(tmp_path / "own")
+    folder = (tmp_path / "own/low").rename(tmp_path / os.fsdecode(b"own/b\xe9b\xe9"))
+    clip = save(folder / os.fsdecode(b"\xe9.flac"), tone(0.3, 290), format="FLAC")
+    assert api.prepare("custom", QUICK, source="own").cleaned.classes == [
+        "b\\udce9b\\udce9",
+        "high",
+    ]
+    assert api.train().info.classes[0].isascii()
+    for form in ("table", "json", "csv"):
+        assert "udce9" in ascii(cry("predict", clip, "--plot", "--format", form).out)

@@ -28,7 +28,7 @@ def test_textgrids_that_praat_wrote(tmp_path, command):
     call(grid, "Insert point", 1, 4, "cry")
     for time in (1.5, 2):
         call(grid, "Insert boundary", 2, time)
-    call(grid, "Set interval text", 2, 1, 'mum says "1 2 3"')
+    call(grid, "Set interval text", 2, 1, 'mamá says 泣 "1 2 3"')
     call(grid, "Set interval text", 2, 2, "cry")
     call(grid, command, str(tmp_path / "a.TextGrid"))
     assert read_intervals(tmp_path / "a.TextGrid") == [(1.5, 2)]

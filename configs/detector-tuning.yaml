@@ -1,0 +1,9 @@
+# A few gentle epochs on top of a trained detector. `cry train-detector --init` uses it.
+
+extends: detector
+
+train:
+  epochs: 4
+  learning_rate: 0.0007
+
+relabel_after: 0

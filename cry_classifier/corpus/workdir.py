@@ -1,0 +1,87 @@
+"""What a workdir was prepared from, so that later commands need not repeat it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from cry_classifier.config.loading import Layer, override_layer, read_layer, shipped_names
+from cry_classifier.config.pipeline import DATA_SECTIONS, Config, from_layers
+from cry_classifier.errors import UsageError
+from cry_classifier.storage import read_json, write_json
+from cry_classifier.units import AnyPath
+
+STATE_FILE = "cry-prepared.json"
+
+
+def data_folder(workdir: AnyPath) -> Path:
+    return Path(workdir).absolute() / "data"
+
+
+@dataclass(frozen=True)
+class ConfigChoice:
+    """A config as it was given. Its file is read anew each time, unless it has gone."""
+
+    name: str
+    last_read: Layer
+    overrides: list[str]
+
+    @classmethod
+    def of(cls, config: AnyPath, overrides: Sequence[str] = ()) -> Self:
+        return cls(_stable_name(config), read_layer(config), list(overrides))
+
+    def layers(self) -> tuple[Layer, Layer]:
+        exists = self.name in shipped_names() or Path(self.name).is_file()
+        return read_layer(self.name) if exists else self.last_read, override_layer(self.overrides)
+
+
+@dataclass(frozen=True)
+class WorkdirState:
+    config: ConfigChoice
+    source: str | None
+    root: str
+    """The folder that the clips' paths start from; relative if it is inside `data/`."""
+    listing: str
+
+    @classmethod
+    def read(cls, data: Path) -> Self:
+        try:
+            stored = read_json(data / STATE_FILE)
+            return cls(**stored | {"config": ConfigChoice(**stored["config"])})
+        except FileNotFoundError:
+            raise UsageError(f"Nothing is prepared in {data.parent}. Run `cry prepare`.") from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise UsageError(
+                f"{data / STATE_FILE} is damaged. Delete it and run `cry prepare`."
+            ) from error
+
+    def write(self, data: Path) -> None:
+        write_json(data / STATE_FILE, asdict(self))
+
+    def resolve(self, config: AnyPath | None, overrides: Sequence[str]) -> tuple[Config, Self]:
+        """The config for a later command, and the state that a data stage would then remember.
+
+        A config that sets no data section is laid over the prepared one. Any other replaces it.
+        """
+        base, extra = self.config, {}
+        if config is not None and _stable_name(config) != base.name:
+            extra = read_layer(config)
+            if DATA_SECTIONS & extra.keys():
+                base, extra = ConfigChoice.of(config), {}
+        resolved = from_layers(*base.layers(), extra, override_layer(overrides))
+        prepared_for = from_layers(self.config.last_read, override_layer(self.config.overrides))
+        if (wanted := resolved.download.source) not in (
+            None,
+            self.source,
+            prepared_for.download.source,
+        ):
+            raise UsageError(
+                f"This workdir is not prepared from {wanted}. Run `cry prepare` for it."
+            )
+        source = resolved.download.model_copy(update={"source": self.source})
+        choice = replace(base, overrides=[*base.overrides, *overrides])
+        return resolved.model_copy(update={"download": source}), replace(self, config=choice)
+
+
+def _stable_name(config: AnyPath) -> str:
+    return str(config) if config in shipped_names() else str(Path(config).absolute())
