@@ -1,0 +1,37 @@
+"""The `custom` config on the Free Spoken Digit Dataset, leaving out one speaker at a time."""
+
+import argparse
+from pathlib import Path
+from statistics import mean
+
+import cry_classifier as cry
+from cry_classifier.text import csv_text
+
+FIGURES = ("balanced_accuracy", "confident_share", "confident_accuracy")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recordings", type=Path, help="the folder of DIGIT_SPEAKER_TAKE.wav")
+    parser.add_argument("--workdir", type=Path, required=True)
+    arguments = parser.parse_args()
+
+    workdir = arguments.workdir
+    workdir.mkdir(parents=True, exist_ok=True)
+    clips = [
+        (str(p.absolute()), *p.stem.split("_")[:2]) for p in arguments.recordings.glob("*.wav")
+    ]
+    results = []
+    for left_out in sorted({speaker for *_, speaker in clips}):
+        rows = [(*clip, "test" if clip[2] == left_out else "train") for clip in clips]
+        table = workdir / f"without-{left_out}.csv"
+        table.write_text(csv_text([("path", "label", "group", "split"), *rows]), newline="")
+        cry.prepare("custom", source=table, workdir=workdir)
+        metrics = cry.evaluate(model=cry.train(workdir=workdir).model, workdir=workdir).metrics
+        results.append({name: metrics[name] or 0 for name in FIGURES})
+        print(f"{left_out}:", results[-1], flush=True)
+    print("mean:", {name: round(mean(row[name] for row in results), 3) for name in FIGURES})
+
+
+if __name__ == "__main__":
+    main()
