@@ -3,8 +3,9 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
@@ -29,13 +30,29 @@ def parallel_map(work: Callable[[T], R], items: Sequence[T], jobs: int | None) -
     jobs = min(jobs or core_count(), len(items))
     # One BLAS thread per worker: the cores are taken, and sums keep one order.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        if jobs <= 1:
-            yield from map(work, items)
-        elif len(items) < MIN_ITEMS_FOR_PROCESSES:
-            with ThreadPoolExecutor(jobs) as pool:
-                yield from pool.map(work, items)
+        if jobs <= 1 or len(items) < MIN_ITEMS_FOR_PROCESSES:
+            yield from map_in_threads(work, items, jobs, ahead=len(items))
         else:
             yield from _map_in_processes(work, items, jobs)
+
+
+def map_in_threads(
+    work: Callable[[T], R], items: Iterable[T], threads: int, ahead: int | None = None
+) -> Iterator[R]:
+    """Yield `work(item)` in order, taking at most `ahead` items (by default, few) in advance."""
+    if threads <= 1:
+        yield from map(work, items)
+        return
+    pool, pending = ThreadPoolExecutor(threads), deque[Future[R]]()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > (ahead or threads):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @cache

@@ -1,19 +1,22 @@
 """The one audio reader: any supported file as a stream of clean float blocks."""
 
 import io
+import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
 import soxr
 
-from cry_classifier.audio.decoders import BLOCK_VALUES, Block, check_limits, decode
+from cry_classifier.audio.blocks import BLOCK_VALUES, NOT_FINITE, Block, check_limits
+from cry_classifier.audio.wav import decode_wav, outruns_header
 from cry_classifier.errors import InputError
 from cry_classifier.units import AnyPath, Samples, Seconds
 
-NOT_FINITE = "samples that are not numbers were taken as silence"
 MAX_CACHED_VALUES = 16 * BLOCK_VALUES
 # Far above any real scale of float audio, and low enough for its power to fit float32.
 MAX_AMPLITUDE = 1e12
@@ -73,7 +76,7 @@ class Recording:
             if self.path.exists() and not self.path.is_file():
                 raise InputError("this is not a regular file; for a stream, use `cry listen -`")
             with self.path.open("rb", buffering=0) as file:
-                yield from decode(file, self.notes)
+                yield from _decode_file(file, self.notes)
         except OSError as error:
             raise InputError(f"cannot read the file ({error.strerror}); check the path") from error
         except soundfile.LibsndfileError as error:
@@ -84,6 +87,27 @@ class Recording:
             self.notes.add(NOT_FINITE)
             return np.where(np.abs(samples) < MAX_AMPLITUDE, samples, np.float32(0))
         return samples
+
+
+def _decode_file(file: BinaryIO, notes: set[str]) -> Iterator[Block]:
+    """Yield (channels, samples) blocks at their own rate, adding what was amiss to `notes`."""
+    size = os.fstat(file.fileno()).st_size
+    if size == 0:
+        raise InputError("the file is empty (0 bytes); copy or record it again")
+    head = file.read(512)
+    if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        raise InputError("this is a web page, not audio; download the recording itself")
+
+    is_wav = head[:4] in (b"RIFF", b"RF64") and head[8:12] == b"WAVE"
+    unfinished = is_wav and outruns_header(file, size, notes)
+    if is_wav and not unfinished:
+        file.seek(0)
+        with suppress(soundfile.LibsndfileError):  # It may hold a codec that only FFmpeg has.
+            return decode_wav(soundfile.SoundFile(os.dup(file.fileno())))
+
+    from cry_classifier.audio.containers import decode_container
+
+    return decode_container(file, notes, ignore_length=unfinished)
 
 
 def resample(blocks: Iterable[Samples], rate: int, new_rate: int) -> Iterator[Samples]:

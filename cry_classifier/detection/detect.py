@@ -17,10 +17,12 @@ from cry_classifier.detection.formats import FORMATS
 from cry_classifier.detection.intervals import Truth
 from cry_classifier.detection.result import Detection
 from cry_classifier.errors import Failure, UsageError
+from cry_classifier.parallel import core_count
 from cry_classifier.storage import read_json, short_digest, write_beside, write_json
 from cry_classifier.units import AnyPath, Seconds, Span
 
 JOURNAL = ".cry-journal"
+MAX_THREADS_A_FILE = 4  # One thread decodes, and cannot feed more.
 CLIP_MARGIN: Seconds = 0.2
 
 
@@ -60,7 +62,10 @@ def detect(
         truth = truth.covering([item.path for item in inputs if isinstance(item, Input)])
     if outputs:
         outputs = replace(outputs, folder=Path(outputs.folder).absolute())
-    return run_batch(_Job(detector, rules, measure, truth, outputs), inputs, jobs, "Detecting")
+    threads = min((jobs or core_count()) // max(len(inputs), 1), MAX_THREADS_A_FILE)
+    return run_batch(
+        _Job(detector, rules, measure, truth, outputs, threads), inputs, jobs, "Detecting"
+    )
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class _Job:
     measure: bool
     truth: Truth | None
     outputs: Outputs | None
+    threads: int
 
     def __call__(self, item: Input) -> Detection:
         marked = self.truth.cries_of(item.path) if self.truth and item.path.is_file() else None
@@ -80,7 +86,7 @@ class _Job:
                 return done
 
         recording = Recording(item.path)
-        heard = self.detector.hear(recording.blocks(self.detector.rate), self.rules)
+        heard = self.detector.hear(recording.blocks(self.detector.rate), self.rules, self.threads)
         events = _measured(recording, heard) if self.measure else heard.events
         found = Detection(
             item.file,

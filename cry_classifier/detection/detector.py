@@ -12,6 +12,7 @@ from cry_classifier.config.section import Count, Section, Share
 from cry_classifier.detection.events import Event, EventFinder, EventRules
 from cry_classifier.features import decibels
 from cry_classifier.model_folder import BUNDLED, ModelFolder
+from cry_classifier.parallel import map_in_threads
 from cry_classifier.units import AnyPath, Array, Samples, Seconds
 
 CHUNK_FRAMES = 3000
@@ -31,11 +32,22 @@ class DetectorInfo(Section):
 
 
 @dataclass(frozen=True)
+class _Chunk:
+    """Some frames to score, within audio that has all of their context."""
+
+    samples: Samples
+    frames: slice
+    end: Seconds
+
+
+@dataclass(frozen=True)
 class Scores:
     """The next frames' scores. With several channels, each frame takes the highest."""
 
-    momentary: Array
-    sustained: Array
+    extent: Array
+    """Whether the frame lies within a cry, if there is crying about."""
+    score: Array
+    """How surely there is crying at the frame."""
     by_channel: Array
     """How much crying each channel holds, in no particular unit."""
     end: Seconds
@@ -68,58 +80,59 @@ class Detector:
         threshold = rules.threshold or self.info.threshold
         return EventFinder(rules, threshold, self.folder.front_end.frame_seconds)
 
-    def hear(self, blocks: Iterable[Samples], rules: EventRules = DEFAULT_RULES) -> Heard:
+    def hear(
+        self, blocks: Iterable[Samples], rules: EventRules = DEFAULT_RULES, threads: int = 1
+    ) -> Heard:
         """Find the cries in (channels, samples) blocks at the detector's `rate`."""
         finder = self.finder(rules)
         events: list[Event] = []
         score, end, by_channel = 0.0, 0.0, np.zeros(1)
-        for scores in self.scores(blocks):
-            events += finder.push(scores.momentary, scores.sustained)
-            score, end = max(score, float(scores.sustained.max())), scores.end
+        for scores in self.scores(blocks, threads=threads):
+            events += finder.push(scores.extent, scores.score)
+            score, end = max(score, float(scores.score.max())), scores.end
             by_channel = by_channel + scores.by_channel
         return Heard(events + finder.finish(end), round(score, 4), int(by_channel.argmax()))
 
-    def scores(self, blocks: Iterable[Samples], min_frames: int = CHUNK_FRAMES) -> Iterator[Scores]:
+    def scores(
+        self, blocks: Iterable[Samples], min_frames: int = CHUNK_FRAMES, threads: int = 1
+    ) -> Iterator[Scores]:
         """Score each `min_frames` or more as soon as the audio that they depend on is in."""
-        hop, stride = self.folder.front_end.hop, self.info.stride
-        # The analysis window reaches past its frame too.
-        reach = self.folder.front_end.frame_count(len(self.folder.front_end.window) // 2)
+        return map_in_threads(self._score, self._chunks(blocks, min_frames), threads)
+
+    def _chunks(self, blocks: Iterable[Samples], min_frames: int) -> Iterator[_Chunk]:
+        front_end, stride = self.folder.front_end, self.info.stride
+        hop, reach = front_end.hop, front_end.frame_count(len(front_end.window) // 2)
         past = -(-(self.info.past_frames + reach) // stride) * stride
         future = self.info.future_frames + reach
         held = np.zeros((1, 0), np.float32)
         held_from = done = 0  # in frames
 
-        def advance(count: int) -> Scores:
-            nonlocal held, held_from, done
+        def chunk(count: int) -> _Chunk:
             first = done - held_from
-            by_channel = self._score(held[:, : (first + count + future) * hop])[..., first:][
-                ..., :count
-            ]
-            done += count
-            end = min(done * hop, held_from * hop + held.shape[1]) / self.rate
-            spent = max(done - past - held_from, 0)
-            held, held_from = held[:, spent * hop :], held_from + spent
-            momentary, sustained = by_channel.max(axis=0)
-            return Scores(momentary, sustained, np.square(by_channel[:, 1]).sum(axis=1), end)
+            end = min((done + count) * hop, held_from * hop + held.shape[1]) / self.rate
+            return _Chunk(
+                held[:, : (first + count + future) * hop], slice(first, first + count), end
+            )
 
         # Joining a few blocks at a time saves copying what is held for each of them.
         for block in gathered(blocks, min_frames * hop // 2):
             held = np.concatenate([held, block], axis=1) if held.size else block
-            while (ready := held_from + held.shape[1] // hop - future - done) >= max(
-                min_frames, stride
-            ):
-                yield advance(min(ready, CHUNK_FRAMES) // stride * stride)
-        if left := held_from + self.folder.front_end.frame_count(held.shape[1]) - done:
-            yield advance(left)
+            complete = held_from + held.shape[1] // hop - future
+            while complete - done >= max(min_frames, stride):
+                count = min(complete - done, CHUNK_FRAMES) // stride * stride
+                yield chunk(count)
+                done += count
+                spent = max(done - past - held_from, 0)
+                held, held_from = held[:, spent * hop :], held_from + spent
+        if left := held_from + front_end.frame_count(held.shape[1]) - done:
+            yield chunk(left)
 
-    def _score(self, samples: Samples) -> Array:
-        """(channels, 2, frames): the momentary and the sustained score."""
-        front_end = self.folder.front_end
-        frames = front_end.frame_count(samples.shape[1])
-        scores = np.zeros((len(samples), 2, frames), np.float32)
-        for channel in distinct(samples):
-            log_mel = decibels(front_end.power(samples[channel]))
-            if spare := -frames % self.info.stride:
+    def _score(self, chunk: _Chunk) -> Scores:
+        scores = np.zeros((len(chunk.samples), 2, chunk.frames.stop - chunk.frames.start), "f4")
+        for channel in distinct(chunk.samples):
+            log_mel = decibels(self.folder.front_end.power(chunk.samples[channel]))
+            if spare := -len(log_mel) % self.info.stride:
                 log_mel = np.pad(log_mel, ((0, spare), (0, 0)), mode="edge")
-            scores[channel] = np.concatenate(self.folder.run(log_mel=log_mel[None]))[:, :frames]
-        return scores
+            scores[channel] = np.vstack(self.folder.run(log_mel=log_mel[None]))[:, chunk.frames]
+        extent, score = scores.max(axis=0)
+        return Scores(extent, score, np.square(scores[:, 1]).sum(axis=1), chunk.end)

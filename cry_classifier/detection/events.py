@@ -9,8 +9,8 @@ import numpy as np
 from cry_classifier.errors import UsageError
 from cry_classifier.units import Array, Decibels, Hertz, Seconds
 
-EDGE = 0.4
-"""A cry's edges are where the frame score crosses this, or the threshold if that is lower."""
+EDGE = 0.5
+"""A cry's edges are where the extent crosses this, or the threshold if that is lower."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class EventFinder:
     """Finds the same cries however the frames are divided between calls of `push`.
 
     A candidate is a run of frames above the edge, bridging short gaps. It is a cry if it is long
-    enough and its sustained score reaches the threshold somewhere.
+    enough and its score reaches the threshold somewhere.
     """
 
     def __init__(self, rules: EventRules, threshold: float, frame: Seconds) -> None:
@@ -77,17 +77,17 @@ class EventFinder:
         length = round(event.end - event.start, 6)
         return event.score >= self._threshold and length >= self._rules.min_length
 
-    def push(self, momentary: Array, sustained: Array) -> list[Event]:
+    def push(self, extent: Array, score: Array) -> list[Event]:
         """Take the next frames' scores, and return the cries that can no longer grow."""
-        above = momentary >= min(EDGE, self._threshold)
+        above = extent >= min(EDGE, self._threshold)
         closed = []
         for first, stop in runs(above).tolist():
             start, end = self._time(self._frames + first), self._time(self._frames + stop)
             closed += self._close_before(start)
-            run = Event(start, end, round(float(sustained[first:stop].max()), 4))
+            run = Event(start, end, round(float(score[first:stop].max()), 4))
             held = self.candidate or run
             self.candidate = Event(held.start, run.end, max(held.score, run.score))
-        self._frames += len(momentary)
+        self._frames += len(extent)
         return closed + self._close_before(self.now)
 
     def finish(self, duration: Seconds) -> list[Event]:

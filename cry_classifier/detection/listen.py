@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from cry_classifier.audio.decoders import MAX_RATE, MIN_RATE
+from cry_classifier.audio.blocks import MAX_RATE, MIN_RATE
 from cry_classifier.audio.recording import resample
 from cry_classifier.detection.detector import DEFAULT_RULES, Detector
 from cry_classifier.detection.events import Event, EventFinder, EventRules
@@ -57,9 +57,7 @@ def listen(
     alarm = _Alarm(finder, rules.bout_gap)
     try:
         for scores in detector.scores(resample(counted(), rate, detector.rate), STEP_FRAMES):
-            yield from alarm.update(
-                finder.push(scores.momentary, scores.sustained), received / rate
-            )
+            yield from alarm.update(finder.push(scores.extent, scores.score), received / rate)
     except KeyboardInterrupt as error:
         stopped_by = error
     yield from alarm.update(finder.finish(received / rate), received / rate)

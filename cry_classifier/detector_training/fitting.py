@@ -4,8 +4,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-from torch import Tensor, nn
-
 from cry_classifier.config.recipe import Recipe
 from cry_classifier.detection.detector import Detector, DetectorInfo
 from cry_classifier.detector_training.card import detector_card
@@ -14,22 +12,12 @@ from cry_classifier.detector_training.sounds import OWN, Sound
 from cry_classifier.detector_training.task import DetectorTask
 from cry_classifier.features import FRONT_END_FILE, MelFrontEnd
 from cry_classifier.model_folder import WEIGHTS_FILE, write_model_folder
-from cry_classifier.networks.detector import STRIDE, SUSTAIN_FRAMES, DetectorNetwork, sustained
+from cry_classifier.networks.detector import STRIDE, DetectorNetwork, DetectorScores
 from cry_classifier.training.export import export_network, load_weights, settle_weights
 from cry_classifier.training.loop import fit
 from cry_classifier.training.runtime import seed_torch
 
 SEEN_SPLITS: tuple[Literal["train", "validation"], ...] = ("train", "validation")
-
-
-class WithScores(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, log_mel: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self.network(log_mel)
-        return logits[:, 1].sigmoid(), sustained(logits[:, 0]).sigmoid()
 
 
 def fit_detector(
@@ -46,13 +34,13 @@ def fit_detector(
     files = {WEIGHTS_FILE: settle_weights(network), FRONT_END_FILE: front_end.to_bytes()}
     scenes = task.held_out[0][0][:2]
     examples = [{"log_mel": log_mel} for log_mel in (scenes[:1], scenes[:, : 2 * STRIDE])]
-    files |= export_network(WithScores(network), examples, {"log_mel": [0, 1]})
+    files |= export_network(DetectorScores(network), examples, {"log_mel": [0, 1]})
     seen = {sound.identity: split for split in SEEN_SPLITS for sound in splits[split]}
     info = DetectorInfo(
         threshold=0.5,
         stride=STRIDE,
-        past_frames=network.past_frames + SUSTAIN_FRAMES // 2,
-        future_frames=network.future_frames + SUSTAIN_FRAMES // 2,
+        past_frames=DetectorScores.past_frames,
+        future_frames=DetectorScores.future_frames,
         seen=(start.info.seen if start else {}) | seen,
         config=recipe.model_dump(mode="json"),
         figures={},

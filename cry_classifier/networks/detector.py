@@ -10,6 +10,7 @@ STRIDE = 2  # input frames to a step of the temporal layers
 LEVEL_PAST, LEVEL_FUTURE = 75, 15  # frames over which the reference level is taken
 RANGE_DB = 60.0
 SUSTAIN_FRAMES = 7
+BOUT_FRAMES, BOUT_FACTOR = 150, 1.5
 # (dilation, taps that lie ahead). The long layers look only back, to keep `listen` prompt.
 TEMPORAL_LAYERS = ((1, 1), (2, 1), (4, 1), (8, 0), (16, 0), (4, 1))
 
@@ -56,6 +57,27 @@ class DetectorNetwork(nn.Module):
             padding = (dilation * (2 - ahead), dilation * ahead)
             hidden = hidden + layer(F.pad(self.dropout(hidden), padding))
         return self.head(hidden).reshape(hidden.shape[0], 2, STRIDE, -1).transpose(2, 3).flatten(2)
+
+
+class DetectorScores(nn.Module):
+    """What a model folder's ONNX computes: each frame's extent and score, from 0 to 1.
+
+    A weak cry right after a clear one is very likely a cry too. So a score is raised by up to
+    `BOUT_FACTOR`, but never above the best of the last `BOUT_FRAMES`.
+    """
+
+    past_frames = DetectorNetwork.past_frames + SUSTAIN_FRAMES // 2 + BOUT_FRAMES
+    future_frames = DetectorNetwork.future_frames + SUSTAIN_FRAMES // 2
+
+    def __init__(self, network: DetectorNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, log_mel: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.network(log_mel)
+        alone = sustained(logits[:, 0]).sigmoid()
+        recent = F.max_pool1d(F.pad(alone[:, None], (BOUT_FRAMES, 0)), BOUT_FRAMES + 1, stride=1)
+        return logits[:, 1].sigmoid(), torch.minimum(recent[:, 0], BOUT_FACTOR * alone)
 
 
 def sustained(frames: Tensor) -> Tensor:

@@ -1,12 +1,13 @@
 import os
 import struct
 
+import av
 import numpy as np
 import pytest
 from builders import RATE, encode, save, tone
 
-from cry_classifier.audio import decoders
-from cry_classifier.audio.recording import NOT_FINITE, Recording
+from cry_classifier.audio import blocks
+from cry_classifier.audio.recording import Recording
 from cry_classifier.errors import InputError
 
 SIGNAL = np.concatenate([np.zeros(RATE, "f4"), tone(1.0)])
@@ -77,6 +78,24 @@ def test_a_rate_that_changes_midway(tmp_path):
     assert_is_the_signal(joined, slack=0.15)
 
 
+def test_a_chained_ogg_of_two_rates(tmp_path):
+    first = save(tmp_path / "1", np.zeros(44100), 44100, format="OGG")
+    second = save(tmp_path / "2", tone(1.0), format="OGG")
+    (joined := tmp_path / "a.ogg").write_bytes(first.read_bytes() + second.read_bytes())
+    assert_is_the_signal(joined, slack=0.05)
+
+
+def test_a_dropout_does_not_shift_later_times(tmp_path):
+    whole = encode(tmp_path / "whole", SIGNAL, "webm", "libopus")
+    with av.open(str(whole)) as source, av.open(str(tmp_path / "a.webm"), "w") as target:
+        stream = target.add_stream_from_template(source.streams.audio[0])
+        for packet in source.demux():
+            if packet.size and not 0.2 < packet.pts * packet.time_base < 0.8:
+                packet.stream = stream
+                target.mux(packet)
+    assert_is_the_signal(tmp_path / "a.webm", slack=0.02)
+
+
 def test_amr_silence_frames_keep_their_time(tmp_path):
     speech, comfort_noise, no_data = b"\x3c" + bytes(31), b"\x44" + bytes(5), b"\x7c"
     frames = speech * 30 + comfort_noise + no_data * 39 + speech * 30
@@ -91,7 +110,7 @@ def test_a_header_that_was_never_finished(tmp_path, length):
     data = bytearray(save(tmp_path / "a.wav", SIGNAL).read_bytes())
     data[4:8], data[40:44] = struct.pack("<I", length + 36), struct.pack("<I", length)
     (tmp_path / "a.wav").write_bytes(data)
-    assert_is_the_signal(tmp_path / "a.wav", notes=[decoders.UNFINISHED])
+    assert_is_the_signal(tmp_path / "a.wav", notes=[blocks.UNFINISHED])
 
 
 def test_a_wav_written_to_a_pipe(tmp_path):
@@ -116,13 +135,15 @@ def test_a_truncated_file_gives_what_is_there_and_says_so(tmp_path, container):
     recording = Recording(path)
     recording.read()
     assert recording.duration == pytest.approx(10, abs=2)
-    assert recording.notes == {decoders.TRUNCATED}
+    assert recording.notes == {blocks.TRUNCATED}
 
 
 def test_nan_samples_become_silence(tmp_path):
     broken = SIGNAL.copy()
     broken[[5, 100, 200]] = np.nan, np.inf, -np.inf
-    assert_is_the_signal(save(tmp_path / "a.wav", broken, subtype="FLOAT"), notes=[NOT_FINITE])
+    assert_is_the_signal(
+        save(tmp_path / "a.wav", broken, subtype="FLOAT"), notes=[blocks.NOT_FINITE]
+    )
 
 
 def test_a_dc_offset_is_removed(tmp_path):
@@ -176,6 +197,6 @@ def test_limits(tmp_path, monkeypatch):
         Recording(save(tmp_path / "slow.wav", SIGNAL, 1)).read()
     with pytest.raises(InputError, match="65 channels"):
         Recording(save(tmp_path / "wide.wav", np.zeros((65, 10)))).read()
-    monkeypatch.setattr(decoders, "MAX_HOURS", 1 / 3600)
+    monkeypatch.setattr(blocks, "MAX_HOURS", 1 / 3600)
     with pytest.raises(InputError, match="longer than"):
         next(Recording(save(tmp_path / "long.wav", SIGNAL)).blocks())

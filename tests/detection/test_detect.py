@@ -43,9 +43,14 @@ def test_scores_are_the_same_wherever_the_blocks_fall():
     edges = np.sort(np.random.default_rng(0).integers(audio.shape[1], size=60))
     parts = list(detector.scores(np.split(audio, edges, axis=1), min_frames=1))
     assert len(parts) > 30
-    for name in ("momentary", "sustained"):
+    for name in ("extent", "score"):
         joined = np.concatenate([getattr(part, name) for part in parts])
         np.testing.assert_allclose(joined, getattr(whole, name), atol=1e-5)
+
+
+def test_cores_change_nothing(tmp_path):
+    path = save(tmp_path / "a.wav", np.tile(crying(50), 5))
+    assert detected(path, jobs=3) == detected(path, jobs=1)
 
 
 def test_memory_does_not_grow_with_length(tmp_path):
@@ -53,7 +58,7 @@ def test_memory_does_not_grow_with_length(tmp_path):
     for minutes in (6, 24):
         path = save(tmp_path / "a.wav", np.tile(crying(60), minutes))
         tracemalloc.start()
-        found = detected(path)
+        found = detected(path, jobs=1)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert found.events[-1].start == pytest.approx(60 * (minutes - 1) + 4, abs=0.12)

@@ -1,0 +1,32 @@
+"""What the decoders share: their blocks, their limits and their warnings."""
+
+from dataclasses import dataclass
+
+from cry_classifier.errors import InputError
+from cry_classifier.units import Samples, Seconds
+
+MAX_HOURS = 240
+MIN_RATE, MAX_RATE = 2_000, 768_000
+MAX_CHANNELS = 64
+BLOCK_VALUES = 1 << 18
+
+TRUNCATED = "the file is cut short; the part that is there was used"
+UNFINISHED = "the recorder never wrote the full length; all of the sound in the file was used"
+DAMAGED = "parts of the file could not be decoded and were taken as silence"
+NOT_FINITE = "samples that are not numbers were taken as silence"
+
+
+@dataclass(frozen=True)
+class Block:
+    rate: int
+    samples: Samples
+    """(channels, samples)"""
+
+
+def check_limits(rate: int, channels: int, duration: Seconds) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise InputError(f"its rate of {rate} Hz is outside {MIN_RATE} to {MAX_RATE}; resample it")
+    if channels > MAX_CHANNELS:
+        raise InputError(f"it has {channels} channels and the limit is {MAX_CHANNELS}; split it")
+    if duration > MAX_HOURS * 3600:
+        raise InputError(f"it is longer than the limit of {MAX_HOURS} hours; split it")
