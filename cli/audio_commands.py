@@ -74,15 +74,17 @@ def detect(
     threshold: options.Threshold = None,
     min_length: options.MinLength = None,
     merge_gap: options.MergeGap = None,
-    bout_gap: Annotated[
-        float | None, Option(help="The pause that ends a bout. [default: 5 s]")
-    ] = None,
+    bout_gap: options.BoutGap = None,
     measure: Annotated[bool, Option("--measure", help="Add each cry's pitch and level.")] = False,
     truth: options.Truth = None,
     labels: options.Labels = None,
     forms: Annotated[
         list[DetectFormat] | None,
-        Option("--format", help="With --out, a file of each format given. [default: table]"),
+        Option(
+            "--format",
+            metavar="NAME",
+            help=f"One of {', '.join(DetectFormat)}. Repeatable with --out.",
+        ),
     ] = None,
     as_json: options.Json = False,
     as_csv: Csv = False,
@@ -135,10 +137,10 @@ def listen(
     threshold: options.Threshold = None,
     min_length: options.MinLength = None,
     merge_gap: options.MergeGap = None,
-    hold: Annotated[float | None, Option(help="The pause that ends a bout. [default: 5 s]")] = None,
+    hold: options.BoutGap = None,
     as_json: options.Json = False,
 ) -> None:
-    """Report each bout of crying live, from a microphone or standard input."""
+    """Report crying live, from a microphone or a pipe."""
     from cry_classifier.audio.live import microphone_blocks, pcm_blocks
 
     from .audio_views import clock

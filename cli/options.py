@@ -16,28 +16,50 @@ Overrides = Annotated[
 Workdir = Annotated[Path, Option(metavar="DIR", help="The folder that holds data/ and runs/.")]
 Source = Annotated[
     str | None,
-    Option(help="A URL, an archive, a folder of classes, or a CSV with path,label[,group]."),
+    Option(
+        metavar="URL_OR_PATH",
+        help="A URL, an archive, a folder of classes, or a CSV with path,label[,group].",
+    ),
 ]
-Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Cores to use. [default: all]")]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. [default: all]")
+]
 Json = Annotated[bool, Option("--json", help="Write JSON Lines.")]
 Model = Annotated[str | None, Option(metavar="DIR", help="A model folder, or 'bundled'.")]
 Init = Annotated[str | None, Option(metavar="MODEL", help="A model to fine-tune, or 'bundled'.")]
-Paths = Annotated[list[str], Argument(metavar="PATH...", help="Audio files and folders.")]
+Paths = Annotated[list[str], Argument(metavar="PATH", help="Audio files and folders.")]
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="The folder to write into. [default: cry-output]")
 ]
 Truth = Annotated[
     Path | None,
-    Option(help="Marked cries: an Audacity or TextGrid file, or a folder with one a recording."),
+    Option(
+        metavar="PATH",
+        help="Marked cries: an Audacity or TextGrid file, or a folder with one a recording.",
+    ),
 ]
 Labels = Annotated[
     list[str] | None,
-    Option("--label", help="A label that means crying in --truth. Repeatable. [default: cry]"),
+    Option(
+        "--label",
+        metavar="TEXT",
+        help="A label that means crying in --truth. Repeatable. [default: cry]",
+    ),
 ]
 Threshold = Annotated[
-    float | None, Option(help="The score, 0 to 1, that a cry must reach. [default: the model's]")
+    float | None,
+    Option(
+        metavar="SCORE", help="The score, 0 to 1, that a cry must reach. [default: the model's]"
+    ),
 ]
-MinLength = Annotated[float | None, Option(help="Drop cries shorter than this. [default: 0.15 s]")]
-MergeGap = Annotated[float | None, Option(help="Join cries this close together. [default: 0.1 s]")]
+MinLength = Annotated[
+    float | None, Option(metavar="SECONDS", help="Drop shorter cries. [default: 0.15]")
+]
+MergeGap = Annotated[
+    float | None, Option(metavar="SECONDS", help="Join closer cries. [default: 0.1]")
+]
+BoutGap = Annotated[
+    float | None, Option(metavar="SECONDS", help="The pause that ends a bout. [default: 5]")
+]
 
 HERE = Path()

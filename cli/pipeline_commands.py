@@ -24,7 +24,10 @@ def prepare(
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
-    """Download, clean, augment and extract, skipping what is up to date."""
+    """Download, clean, augment and extract.
+
+    Stages that are up to date are skipped.
+    """
     with talking():
         prepared = cry.prepare(config, overrides or (), workdir=workdir, source=source, jobs=jobs)
     _report(prepared, as_json)
@@ -37,7 +40,7 @@ def download(
     workdir: options.Workdir = options.HERE,
     as_json: options.Json = False,
 ) -> None:
-    """Fetch the corpus, or read your own source, and list its clips."""
+    """Fetch the corpus, or list your own clips."""
     with talking():
         prepared = cry.download(config, overrides or (), workdir=workdir, source=source)
     _report(prepared, as_json)
@@ -100,7 +103,7 @@ def evaluate(
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a classifier by majority vote, on its test split or on --source."""
+    """Score a classifier on its test split, or on --source."""
     from .pipeline_views import show_evaluation
 
     with talking():
@@ -164,7 +167,7 @@ def train_detector(
 def config(
     name: Annotated[str | None, Argument(help="Leave it out to list the names.")] = None,
 ) -> None:
-    """Print a shipped config, with its comments, to start your own from."""
+    """Print a commented config to start your own from."""
     from cry_classifier.config.loading import shipped_names, shipped_text
 
     emit(shipped_text(name) if name else "".join(f"{name}\n" for name in shipped_names()))

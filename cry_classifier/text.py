@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -41,3 +42,8 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
         for row in rows
     )
     return buffer.getvalue()
+
+
+def folded(text: str) -> str:
+    """The same for names that differ only in case, spacing or the width of their letters."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -69,7 +69,9 @@ def save(path, audio, rate=RATE, **options):
 def encode(path, audio, container, codec, rate=RATE, video=False):
     with av.open(str(path), "w", format=container) as output:
         picture = output.add_stream("mpeg4", rate=1, width=16, height=16) if video else None
-        stream = output.add_stream(codec, rate=rate, layout="mono")
+        # The default AAC coder of some FFmpeg releases never finishes a pure tone.
+        options = {"aac_coder": "fast"} if codec == "aac" else {}
+        stream = output.add_stream(codec, rate, options, layout="mono")
         if picture:
             output.mux(picture.encode(av.VideoFrame(16, 16, "yuv420p")) + picture.encode())
         frame = av.AudioFrame.from_ndarray(audio[None], format="flt", layout="mono")

@@ -76,10 +76,11 @@ def _frames(
     if not container.streams.audio or container.streams.audio[0].codec_context is None:
         raise InputError("the file has no sound track that can be decoded")
     stream = container.streams.audio[0]
+    codec = stream.codec_context
     tick, declared = float(stream.time_base or 0), _declared_duration(container)
-    if stream.rate:
-        check_limits(stream.rate, stream.channels, declared)
-    is_amr = stream.codec_context.name.startswith("amr")
+    if codec.sample_rate:
+        check_limits(codec.sample_rate, codec.layout.nb_channels, declared)
+    is_amr = codec.name.startswith("amr")
     has_stamps = container.format.name.startswith(TIMESTAMPED)
     origin, time, heard, packet = stream.start_time or 0, 0.0, False, None
     try:
@@ -87,7 +88,7 @@ def _frames(
             if has_stamps and packet.pts is not None:
                 dropout = (packet.pts - origin) * tick - time
                 if MIN_DROPOUT < dropout < MAX_DROPOUT:
-                    yield from _silence(dropout, stream.rate)
+                    yield from _silence(dropout, codec.sample_rate)
                     time += dropout
             try:
                 for frame in packet.decode():
@@ -99,7 +100,7 @@ def _frames(
                 if not is_amr:
                     notes.add(DAMAGED)
                 lost = AMR_FRAME if is_amr else min((packet.duration or 0) * tick, MAX_DROPOUT)
-                yield from _silence(lost, stream.rate)
+                yield from _silence(lost, codec.sample_rate)
                 time += lost
     except (av.FFmpegError, OSError):
         return (packet and packet.pos) or 0

@@ -10,6 +10,7 @@ from cry_classifier.corpus import donateacry
 from cry_classifier.corpus.manifest import Clip
 from cry_classifier.corpus.table import read_table
 from cry_classifier.errors import InputError
+from cry_classifier.text import folded
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 CURATORS_FOLDERS = {"belly_pain": "belly pain", "burping": "needs burping"}
@@ -91,7 +92,7 @@ def _one_spelling(names: Iterable[str], kind: str, source: Path) -> dict[str, st
     }
     first: dict[str, str] = {}
     for name in composed.values():
-        if (other := first.setdefault(" ".join(name.casefold().split()), name)) != name:
+        if (other := first.setdefault(folded(name), name)) != name:
             raise InputError(
                 f"{source} has the {kind} {other!r} and {name!r}. "
                 "Spell them alike if they are one, or rename one if they are two."

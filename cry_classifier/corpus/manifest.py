@@ -18,7 +18,7 @@ from cry_classifier.storage import (
     write_file,
     write_json,
 )
-from cry_classifier.text import csv_text
+from cry_classifier.text import csv_text, folded
 from cry_classifier.units import Decibels, Seconds, Span
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class Clip:
     def identities(self) -> set[str]:
         """What a model folder keeps of a clip: enough to know it again, but nobody's name."""
         names = (self.uploader, self.recording, self.sound)
-        return {short_digest(name.casefold())[:12] for name in names if name}
+        return {short_digest(folded(name))[:12] for name in names if name}
 
 
 @dataclass(frozen=True)
@@ -131,9 +131,9 @@ def cached_stage(
         return Manifest.read(folder)
     with locked(parent):
         if not is_whole(folder):
-            shutil.rmtree(folder, ignore_errors=True)
             with new_folder(folder) as partial:
                 _write(partial, *build(partial))
+                shutil.rmtree(folder, ignore_errors=True)
     return Manifest.read(folder)
 
 

@@ -86,7 +86,7 @@ def _clip(row: dict[str, str], table: Path) -> Clip:
         if "\0" in row.get(name, ""):
             raise ValueError(f"'{name}' is not text")
         if "\n" in row.get(name, ""):
-            raise ValueError(f"'{name}' runs over several lines; is a quote left open?")
+            raise ValueError(f"'{name}' runs over several lines; a quote is left open")
     start, end = (_seconds(row.get(name, ""), name) for name in ("start", "end"))
     if end is not None and end <= (start or 0):
         raise ValueError(f"end ({end}) must be after start ({start or 0})")

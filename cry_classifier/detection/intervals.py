@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from cry_classifier.errors import InputError, UsageError
-from cry_classifier.text import read_text
+from cry_classifier.text import folded, read_text
 from cry_classifier.units import AnyPath, Array, Seconds, Span
 
 CRY_LABELS = ("cry", "crying", "cries")
@@ -69,13 +69,14 @@ def read_intervals(path: Path, labels: Sequence[str] = ()) -> list[Span]:
     text = read_text(path)
     is_textgrid = "ooTextFile" in text[:100]
     marked = list(_textgrid(text, path) if is_textgrid else _audacity(text, path))
-    names = {name.strip().casefold() for _, name in marked}
-    wanted = {label.casefold() for label in labels or CRY_LABELS}
+    names = {folded(name) for _, name in marked}
+    wanted = {folded(label) for label in labels or CRY_LABELS}
     if not labels and not is_textgrid and names == {""}:
         wanted = names
-    others = sorted(names - wanted - set(NOT_CRY_LABELS))
-    # "cry 1" or "baby crying" may well be cries, and dropping them would be a silent mistake.
-    if not labels and others and (not names & wanted or any("cry" in name for name in others)):
+    others = sorted(names - wanted - set(NOT_CRY_LABELS if is_textgrid else ()))
+    # "cry 1" or a label with no text may well be a cry, and dropping it would be a silent mistake.
+    doubtful = any("cry" in name or not name for name in others)
+    if not labels and others and (doubtful or not names & wanted):
         raise InputError(
             f"{path} has the labels {', '.join(map(repr, others[:8]))}. "
             "Say which ones mean crying with --label (for instance --label cry)."
@@ -83,7 +84,7 @@ def read_intervals(path: Path, labels: Sequence[str] = ()) -> list[Span]:
     for (start, end), _ in marked:
         if not (math.isfinite(end) and 0 <= start <= end):
             raise InputError(f"{path} has an interval from {start} to {end} s. Correct it.")
-    return merged(span for span, name in marked if name.strip().casefold() in wanted)
+    return merged(span for span, name in marked if folded(name) in wanted)
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
@@ -107,7 +108,7 @@ def frames_in(spans: Iterable[Span], count: int, frame: Seconds) -> Array:
 
 def _audacity(text: str, path: Path) -> Iterator[tuple[Span, str]]:
     for number, line in enumerate(text.splitlines(), start=1):
-        fields = line.split(maxsplit=2)
+        fields = line.replace('"', "").split(maxsplit=2)
         if not fields or fields[0] == "\\":  # A backslash starts a label's frequency range.
             continue
         try:

@@ -56,7 +56,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("path,label\na.wav,", "line 2: 'label' is empty"),
         ("path,label,group\na.wav,x,p\nb.wav,x,", "line 3: 'group' is empty"),
         ("path,label\na.wav,tired, maybe", "more cells"),
-        ('path,label\na.wav,"x\nb.wav,y', "quote left open"),
+        ('path,label\na.wav,"x\nb.wav,y', "quote is left open"),
         ("path,label,Speaker ID\na.wav,x,p", "Rename it to 'group'"),
         ("path,label,start,end\na.wav,x,3,2", "must be after start"),
         ("path,label,start\na.wav,x,1:30", "give seconds"),

@@ -14,6 +14,7 @@ def read(tmp_path, text, labels=()):
     "text",
     [
         "1.5\t2\tcry\n3\t4\tcry\n",
+        '"1.5"\t"2"\t"cry"\n3\t4\t\uff43\uff52\uff59\n',
         "\ufeff3,0\t4,0\tCry \r\n\\\t100\t900\r\n\r\n1,5\t2,0\tCRYING\r\n5\t6\tdog barks\r\n",
         "1.5\t2\t\n3\t3.8\n3.2\t4\n7\t7\n",
     ],
@@ -46,6 +47,7 @@ def test_other_labels_must_be_chosen(tmp_path):
     [
         ("start\tend\tlabel\n1\t2\tcry", "line 1"),
         ("1\t2\tcry\n3\t4\tcry 2", "'cry 2'"),
+        ("1\t2\tcry\n3\t4\t", "labels ''"),
         ("2\t1\tcry", "from 2.0 to 1.0"),
         (
             'File type = "ooTextFile"\nObject class = "TextGrid"\n0 9 <exists> 1',

@@ -1,11 +1,13 @@
 import csv
 import json
 import shutil
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 import torch
 from builders import QUICK, tone_corpus, write_table
+from safetensors.torch import load_file
 
 import cry_classifier as api
 from cry_classifier.errors import UsageError
@@ -65,7 +67,7 @@ def test_a_run_repeats_exactly_and_never_replaces_another(prepared):
     run = first.model.parent
     record = json.loads((run / "run.json").read_text())
     assert record["data_fingerprint"] == prepared.extracted.facts["fingerprint"]
-    assert (record["seed"], record["versions"]["torch"]) == (0, torch.__version__)
+    assert (record["seed"], record["versions"]["torch"]) == (0, version("torch"))
     assert api.load_config(run / "config.yaml").train == prepared.config.train
     assert json.loads((run / "history.json").read_text()) == first.history
 
@@ -118,8 +120,6 @@ def test_fine_tuning_starts_from_the_model_and_remembers_whom_it_met(prepared, s
     assert tuned.info.classes == ["high", "low"]
     assert tuned.info.config["model"] == start.info.config["model"]
     assert set(tuned.info.seen) > set(start.info.seen)
-    from safetensors.torch import load_file
-
     before, after = (load_file(m / "weights.safetensors") for m in (synthetic_model, tuned.model))
     torch.testing.assert_close(after["dense.0.weight"], before["dense.0.weight"])
 
