@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from cry_classifier.corpus.manifest import SPLITS, class_counts, missing_classes
+from cry_classifier.corpus.manifest import SPLITS, class_counts, in_words, missing_classes
 from cry_classifier.corpus.prepare import Prepared
 from cry_classifier.errors import Failure
 from cry_classifier.text import printable
@@ -22,7 +22,7 @@ def show_prepared(prepared: Prepared, as_json: bool) -> None:
     if augmented:
         counts |= {split: class_counts(augmented.kept(split)) for split in SPLITS}
         counts["copies"] = class_counts(clip for clip in augmented.clips if clip.copy_of)
-    dropped = Counter(clip.dropped for clip in (cleaned.clips if cleaned else ()) if clip.dropped)
+    dropped = cleaned.dropped if cleaned else Counter()
     stages = {
         "download": prepared.listed,
         "clean": cleaned,
@@ -42,10 +42,7 @@ def show_prepared(prepared: Prepared, as_json: bool) -> None:
         total = ["Total", *(str(count.total()) for count in counts.values())]
         show_table([["Class", *map(str.capitalize, counts)], *rows, total])
         if dropped:
-            show(
-                "Dropped: "
-                + ", ".join(f"{count} {reason}" for reason, count in dropped.most_common())
-            )
+            show(f"Dropped: {in_words(dropped)}")
         show(f"Manifest: {(cleaned or prepared.listed).folder / 'manifest.csv'}")
     _show_caveats(prepared, counts)
     _show_failures(prepared.failures)

@@ -99,12 +99,20 @@ class Manifest:
         return [clip for clip in self.clips if not clip.dropped and split in (None, clip.split)]
 
     @property
+    def dropped(self) -> Counter[str]:
+        return Counter(clip.dropped for clip in self.clips if clip.dropped)
+
+    @property
     def classes(self) -> list[str]:
         return sorted({clip.label for clip in self.kept()})
 
 
 def class_counts(clips: Iterable[Clip]) -> Counter[str]:
     return Counter(clip.label for clip in clips)
+
+
+def in_words(counts: Counter[str]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.most_common())
 
 
 def check_classes_exist(named: Iterable[str], clips: list[Clip], key: str) -> None:

@@ -1,7 +1,6 @@
 """Scoring a classifier on clips that it has never met."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +11,7 @@ from cry_classifier.config.pipeline import Config, from_layers
 from cry_classifier.corpus.clean import clean, failures
 from cry_classifier.corpus.download import absolute_source, download
 from cry_classifier.corpus.extract import stored_features, wav_features
-from cry_classifier.corpus.manifest import Clip, Manifest, class_counts, is_whole
+from cry_classifier.corpus.manifest import Clip, Manifest, class_counts, in_words, is_whole
 from cry_classifier.corpus.split import with_groups
 from cry_classifier.corpus.workdir import data_folder
 from cry_classifier.errors import Failure, InputError, UsageError, require_extra
@@ -63,13 +62,11 @@ def evaluate(
 
     if source:
         manifest = _cleaned(source, classifier, settings, data, jobs)
-        clips, score = (
-            with_groups(manifest.kept()),
-            partial(_tally_wav, classifier, manifest.folder),
-        )
+        clips, tally = with_groups(manifest.kept()), _tally_wav
     else:
         manifest = _extracted(classifier, data)
-        clips, score = manifest.kept("test"), partial(_tally_npz, classifier, manifest.folder)
+        clips, tally = manifest.kept("test"), _tally_npz
+    score = partial(tally, classifier, manifest.folder)
     leaks_by_design = info.protocol == "published" and not source
     clips, left_out = _scorable(clips, info.classes, set(() if leaks_by_design else info.seen))
     tallies = list(track(parallel_map(score, clips, jobs), "Scoring", len(clips)))
@@ -79,9 +76,8 @@ def evaluate(
         "data_fingerprint": manifest.facts.get("fingerprint", manifest.key),
         **summarise_model(info, clips, tallies, settings.evaluate.resamples),
     }
-    if dropped := Counter(clip.dropped for clip in manifest.clips if clip.dropped):
-        reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.most_common())
-        metrics["notes"].append(f"Cleaning dropped: {reasons}.")
+    if dropped := manifest.dropped:
+        metrics["notes"].append(f"Cleaning dropped: {in_words(dropped)}.")
     metrics["notes"] += left_out
     report = _write_reports(
         metrics, classifier, Path(workdir) / "runs", manifest.key if source else ""
@@ -95,12 +91,10 @@ def _newest_model(workdir: AnyPath, config: AnyPath | None, overrides: Sequence[
     name = read_layer(config)["name"] if config else None
     for model, record in finished_models(workdir, "classifier"):
         stored = from_layers(Classifier.load(model).info.config)
-        # `--set seed=1` means the run that had that seed; other keys may only steer the scoring.
         wanted = from_layers(stored.model_dump(), override_layer(overrides))
-        steering = {"clean", "evaluate"}
-        if name in (None, record["name"]) and wanted.model_dump(
-            exclude=steering
-        ) == stored.model_dump(exclude=steering):
+        # `--set seed=1` means the run that had that seed. These two sections steer the scoring.
+        alike = stored.model_copy(update={"clean": wanted.clean, "evaluate": wanted.evaluate})
+        if name in (None, record["name"]) and wanted == alike:
             log.info("Evaluating %s", model)
             return model
     which = " with that config" if config or overrides else ""
@@ -108,6 +102,7 @@ def _newest_model(workdir: AnyPath, config: AnyPath | None, overrides: Sequence[
 
 
 def _extracted(classifier: Classifier, data: Path) -> Manifest:
+    """The model's own data, from this workdir or from the one that holds its run."""
     key = Path(classifier.info.data).name
     for root in (data, classifier.folder.path.parent.parent.parent / "data"):
         if is_whole(root / "extract" / key):
