@@ -40,4 +40,4 @@ train:
   length_buckets: 4
   class_weights: true
   label_smoothing: 0.1
-  distort: {crop: 0.15, stretch: 0.2, warp: 0.08, equalize: 0.3, noise: 0.5, mask: 0.15}
+  distort: {crop: 0.15, pad: 12, stretch: 0.2, warp: 0.08, equalize: 0.3, noise: 0.5, mask: 0.15}

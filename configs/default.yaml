@@ -63,6 +63,7 @@ train:
   label_smoothing: 0
   distort:                 # drawn afresh for each clip in each epoch
     crop: 0                # from each end, up to this share
+    pad: 0                 # frames of room tone at each end, up to this many
     stretch: 0             # tempo, up to this share
     warp: 0                # along frequency, up to this share
     equalize: 0            # a smooth gain curve, in standard deviations of the features

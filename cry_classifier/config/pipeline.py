@@ -79,6 +79,7 @@ class NetworkConfig(Section):
 
 class DistortConfig(Section):
     crop: Annotated[float, Field(ge=0, lt=0.5)]
+    pad: Annotated[int, Field(ge=0, le=1000)]
     stretch: Fraction
     warp: Fraction
     equalize: NonNegative

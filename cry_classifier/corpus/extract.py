@@ -69,6 +69,6 @@ def stored_features(folder: Path, clip: Clip) -> list[Array]:
 
 
 def _fitting_window(augmented: Manifest, front_end: MelFrontEnd) -> int:
-    """Long enough for nearly every training clip to be seen whole."""
-    longest = np.quantile([clip.duration or 0 for clip in augmented.kept("train")], 0.99)
+    """Long enough to see nearly every clip whole, even one from a slower speaker."""
+    longest = 2 * np.quantile([clip.duration or 0 for clip in augmented.kept("train")], 0.99)
     return int(np.clip(math.ceil(longest / front_end.frame_seconds), *AUTO_FRAMES))

@@ -16,6 +16,8 @@ def distort(
     """Alter each clip of a zero-padded (batch, 2, time, bands) batch. Lengths may change."""
     if config.crop or config.stretch or config.warp:
         features, lengths = _rescaled(features, lengths, config)
+    if config.pad:
+        features, lengths = _with_pauses(features, lengths, config.pad)
     valid = valid_frames(lengths, features.shape[2])[:, None, :, None]
     levels = features[:, :1] if has_delta else features
     if config.noise:
@@ -26,7 +28,7 @@ def distort(
         levels = torch.where(noisy, torch.logaddexp(4 * levels, 4 * floor) / 4, levels)
     if config.equalize:
         levels = levels + config.equalize * _curve(features)
-    if config.noise or config.equalize:
+    if config.pad or config.noise or config.equalize:
         count = valid.sum(dim=2, keepdim=True) * levels.shape[3]
         levels = levels - (levels * valid).sum(dim=(2, 3), keepdim=True) / count
         levels = (
@@ -61,6 +63,20 @@ def _rescaled(features: Tensor, lengths: Tensor, config: DistortConfig) -> tuple
     x, y = band / (features.shape[3] - 1), time / max(features.shape[2] - 1, 1)
     grid = 2 * torch.stack(torch.broadcast_tensors(x[:, 0], y[:, 0]), dim=3) - 1
     return F.grid_sample(features, grid, padding_mode="border", align_corners=True), new_lengths
+
+
+def _with_pauses(features: Tensor, lengths: Tensor, longest: int) -> tuple[Tensor, Tensor]:
+    """Put frames of room tone, about as quiet as the clip ever gets, before and after some clips."""
+    lead, trail = (_uniform(features, -longest, longest).relu().long()[:, 0] for _ in range(2))
+    new_lengths = lengths + (lead + trail).flatten()
+    source = torch.arange(int(new_lengths.max()), device=features.device)[:, None] - lead
+    is_pause = ((source < 0) | (source >= lengths[:, None, None]))[:, None]
+    source = source.clamp(0, features.shape[2] - 1)[:, None]
+    moved = features.gather(2, source.expand(-1, 2, -1, features.shape[3]))
+    padding = ~valid_frames(lengths, features.shape[2])[:, None, :, None]
+    quietest = features.masked_fill(padding, torch.inf).amin(dim=2, keepdim=True)
+    room = quietest + _uniform(features, -1, 0.3) + 0.2 * torch.randn_like(moved[:, :1])
+    return torch.where(is_pause, room, moved), new_lengths
 
 
 def _delta(levels: Tensor, lengths: Tensor) -> Tensor:

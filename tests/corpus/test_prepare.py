@@ -79,7 +79,7 @@ def test_a_filter_that_drops_most_of_the_data_names_the_way_out(table):
 
 def test_rate_and_window_are_fitted_to_the_data(table):
     facts = api.prepare("custom", source=table).extracted.facts
-    assert (facts["rate"], facts["frames"]) == (16000, 19)
+    assert (facts["rate"], facts["frames"]) == (16000, 38)
 
 
 def test_segments_of_one_recording_stay_together(tmp_path):

@@ -186,4 +186,4 @@ def test_noise_has_a_level_but_no_pitch():
 
 def test_measures_reach_the_output(cry_wav):
     events = cry("detect", cry_wav, "--measure", "--json").lines[0]["events"]
-    assert [event["pitch_median"] for event in events] == pytest.approx([432] * 3, rel=0.03)
+    assert [event["pitch_median"] for event in events] == pytest.approx([440] * 3, rel=0.03)
