@@ -56,7 +56,11 @@ def split_by_group(
     spread = Counter(label for labels in free.values() for label in labels)
     order = rng.permutation(sorted(free)).tolist()
     for label in sorted(spread, key=lambda label: (spread[label], label)):
-        for group in order:
+        # The largest comes first and so goes to train, or a rare class could be left with one clip.
+        largest = max(
+            (g for g in order if g not in assigned), key=lambda g: free[g][label], default=order[0]
+        )
+        for group in (largest, *order):
             if group not in assigned and (size := free[group][label]):
                 fullness = {
                     split: have[label] and (have[label] + size / 2) / wanted[split]

@@ -52,6 +52,13 @@ def summarise_model(
         "missing_classes": [
             name for name, size in zip(info.classes, sizes, strict=True) if not size
         ],
+        "thin_classes": [
+            name
+            for name in info.classes
+            if 0
+            < len({unit for unit, clip in zip(units, clips, strict=True) if clip.label == name})
+            < MIN_GROUPS
+        ],
         "per_class": {
             info.classes[index]: {
                 "clips": int(sizes[index]),
@@ -83,6 +90,11 @@ def _notes(summary: Summary, info: ClassifierInfo) -> list[str]:
         notes.append(
             f"With only {summary['groups']} test group(s), the intervals resample clips: "
             "they hold for these speakers, not for new ones."
+        )
+    if thin := summary["thin_classes"]:
+        notes.append(
+            f"Under {MIN_GROUPS} test groups have: {', '.join(thin)}. A bootstrap cannot vary so "
+            "few, so the intervals of the figures that average classes are too narrow."
         )
     if missing := summary["missing_classes"]:
         notes.append(f"No test clip, so left out of the averages: {', '.join(missing)}.")

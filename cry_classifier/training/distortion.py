@@ -66,7 +66,7 @@ def _rescaled(features: Tensor, lengths: Tensor, config: DistortConfig) -> tuple
 
 
 def _with_pauses(features: Tensor, lengths: Tensor, longest: int) -> tuple[Tensor, Tensor]:
-    """Put frames of room tone, about as quiet as the clip ever gets, before and after some clips."""
+    """Put room tone, about as quiet as the clip ever gets, before and after some clips."""
     lead, trail = (_uniform(features, -longest, longest).relu().long()[:, 0] for _ in range(2))
     new_lengths = lengths + (lead + trail).flatten()
     source = torch.arange(int(new_lengths.max()), device=features.device)[:, None] - lead

@@ -57,6 +57,13 @@ def test_rare_classes_reach_as_many_splits_as_they_can(seed):
     assert reached["three"] == {"train", "validation", "test"}
 
 
+@given(st.integers(0, 99))
+def test_a_rare_class_is_trained_on_its_largest_group(seed):
+    rare = [("rare", uploader, "") for uploader in "xyyyyz"]
+    planned = plan(clips_of(EVERYONE + rare), GROUPED, seed)
+    assert splits_by(planned, "uploader")["y"] == {"train"}
+
+
 def test_shares_are_met_and_only_the_training_part_is_balanced():
     rows = [("big", f"u{n}", "") for n in range(100)] + [("small", f"v{n}", "") for n in range(20)]
     planned = [clip for clip in plan(clips_of(rows), GROUPED, 0) if not clip.dropped]
