@@ -27,8 +27,8 @@ It misses some cries, and is neither a medical nor a safety device.
 At the default threshold of {info.threshold}, which was chosen on the validation split. No uploader,
 speaker, animal or recording of the test split was used to fit or choose anything.
 The interval is 95%, over those groups. An event matches if it overlaps a marked one by more than
-half of their union. The public non-cries were picked for being hard, so a quiet night gives far
-fewer false alarms.
+half of their union. The public non-cries were picked for being hard, so the false alarms here do
+not describe an ordinary night.
 
 {table}
 
