@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
+from cry_classifier.audio.files import is_hidden
 from cry_classifier.errors import InputError
 from cry_classifier.progress import track
 
@@ -59,7 +60,7 @@ def unpack(archive: Path, folder: Path) -> None:
 
 def top_folder(folder: Path) -> Path:
     """Step into the one folder that archives usually wrap their contents in."""
-    entries = [path for path in folder.iterdir() if path.name[0] != "." and path.name != "__MACOSX"]
+    entries = [path for path in folder.iterdir() if not is_hidden(path.name)]
     return entries[0] if len(entries) == 1 and entries[0].is_dir() else folder
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from cry_classifier.audio.files import AUDIO_SUFFIXES, GENERATED_MARK
 from cry_classifier.corpus import donateacry
 from cry_classifier.corpus.archives import top_folder, unpack
-from cry_classifier.corpus.fetching import fetch
+from cry_classifier.corpus.fetching import fetch_archive
 from cry_classifier.corpus.listing import TABLE_SUFFIXES, list_clips
 from cry_classifier.corpus.manifest import Clip, Manifest, cached_stage
 from cry_classifier.corpus.pins import CORPUS
@@ -68,7 +68,7 @@ def _make_local(source: str | None, store: Path) -> Path:
     if source == SYNTHETIC:
         return _once(store / SYNTHETIC, write_synthetic_corpus)
     if is_url(source):
-        return _once(store / short_digest(source), lambda folder: _fetch_archive(source, folder))
+        return _once(store / short_digest(source), lambda folder: fetch_archive(source, folder))
     path = Path(source)
     if path.is_dir() or (path.is_file() and path.suffix.lower() in TABLE_SUFFIXES):
         return path
@@ -97,16 +97,6 @@ def _names_paths(table: Path) -> bool:
     with table.open("rb") as file:
         start = file.read(1024).lower()
     return b"path" in start and b"label" in start
-
-
-def _fetch_archive(url: str, folder: Path) -> None:
-    archive = folder / ".download"
-    fetch(url, archive)
-    try:
-        unpack(archive, folder)
-    except InputError as error:
-        raise InputError(str(error).replace(str(archive), url)) from error
-    archive.unlink()
 
 
 def _refuse_paths_outside(root: Path, clips: list[Clip]) -> None:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
+from cry_classifier.corpus.archives import unpack
 from cry_classifier.errors import InputError, require_extra
 from cry_classifier.progress import track
 
@@ -44,3 +45,14 @@ def fetch(url: str, target: Path, *, show_progress: bool = True) -> None:
             f"Could not download {url} ({f'HTTP {status}' if status else type(error).__name__}, "
             f"{RETRIES + 1} tries). Check the connection, or give a local copy with --source."
         ) from error
+
+
+def fetch_archive(url: str, folder: Path) -> None:
+    """Download an archive and leave only its contents in `folder`."""
+    archive = folder / ".download"
+    fetch(url, archive)
+    try:
+        unpack(archive, folder)
+    except InputError as error:
+        raise InputError(str(error).replace(str(archive), url)) from error
+    archive.unlink()

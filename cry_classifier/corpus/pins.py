@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from cry_classifier.corpus.archives import top_folder, unpack
-from cry_classifier.corpus.fetching import fetch
+from cry_classifier.corpus.fetching import fetch, fetch_archive
 from cry_classifier.errors import InputError
 from cry_classifier.progress import track
 from cry_classifier.storage import file_digest, new_folder, short_digest
@@ -55,10 +55,7 @@ class Pin:
 
     def _download(self, folder: Path) -> None:
         if self.whole:
-            archive = folder / "download.tar.gz"
-            fetch(f"{GITHUB}/{self.repository}/archive/{self.commit}.tar.gz", archive)
-            unpack(archive, folder)
-            archive.unlink()
+            fetch_archive(f"{GITHUB}/{self.repository}/archive/{self.commit}.tar.gz", folder)
             return
         base = f"{GITHUB}/{self.repository}/raw/{self.commit}"
         paths = self.paths(folder)
