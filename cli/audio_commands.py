@@ -1,5 +1,6 @@
 """The commands that take audio. Each imports the library late, to keep `cry --help` quick."""
 
+import re
 import sys
 from enum import StrEnum
 from io import BufferedReader
@@ -46,6 +47,7 @@ def predict(
     plot: Annotated[bool, Option("--plot", help="Draw each file's votes into --out.")] = False,
     out: options.Out = None,
     jobs: options.Jobs = None,
+    shard: options.Shard = None,
 ) -> None:
     """Say whether each file is a cry, and of which class."""
     from cry_classifier.batch import DEFAULT_OUT
@@ -61,10 +63,8 @@ def predict(
         classifier = cry.Classifier.load(model or default_model(workdir))
         views.introduce(classifier)
         plots = (out or DEFAULT_OUT) if plot else None
-        batch = Batch(
-            cry.predict(paths, model=classifier, plots=plots, jobs=jobs), chosen == "json"
-        )
-        views.show_predictions(batch, classifier, chosen)
+        results = cry.predict(paths, model=classifier, plots=plots, jobs=jobs, shard=_shard(shard))
+        views.show_predictions(batch := Batch(results, chosen == "json"), classifier, chosen)
     raise typer.Exit(batch.exit_code)
 
 
@@ -92,6 +92,7 @@ def detect(
     clips: Annotated[bool, Option("--clips", help="Cut each cry out as WAV, into --out.")] = False,
     out: options.Out = None,
     jobs: options.Jobs = None,
+    shard: options.Shard = None,
 ) -> None:
     """Find when there is crying, in recordings of any length."""
     from cry_classifier.batch import DEFAULT_OUT
@@ -117,6 +118,7 @@ def detect(
             truth=cry.Truth(truth, labels or ()) if truth else None,
             outputs=outputs,
             jobs=jobs,
+            shard=_shard(shard),
         )
         views.show_detections(batch := Batch(results, chosen == "json"), chosen)
     if outputs:
@@ -169,6 +171,14 @@ def listen(
 
 def _rules(**given: float | None) -> "EventRules":
     return cry.EventRules(**{name: value for name, value in given.items() if value is not None})
+
+
+def _shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)):
+        raise UsageError(f"--shard takes I/N, as in 2/8, and not '{text}'.")
+    return int(match[1]), int(match[2])
 
 
 def _one_format(form: str | None, as_json: bool, as_csv: bool) -> str:

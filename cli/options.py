@@ -24,6 +24,10 @@ Source = Annotated[
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. [default: all]")
 ]
+Shard = Annotated[
+    str | None,
+    Option(metavar="I/N", help="Do only the I-th of N shares of the files, for a job array."),
+]
 Json = Annotated[bool, Option("--json", help="Write JSON Lines.")]
 Model = Annotated[str | None, Option(metavar="DIR", help="A model folder, or 'bundled'.")]
 Init = Annotated[str | None, Option(metavar="MODEL", help="A model to fine-tune, or 'bundled'.")]

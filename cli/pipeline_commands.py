@@ -10,7 +10,7 @@ from typer import Argument, Option
 import cry_classifier as cry
 
 from . import options
-from .terminal import complain, emit, emit_json, say, show, show_table, talking
+from .terminal import complain, emit, emit_json, say, show, show_table, speaks_for_all, talking
 
 if TYPE_CHECKING:
     from cry_classifier.corpus.prepare import Prepared
@@ -80,6 +80,8 @@ def train(
     """Fit a classifier. After an interrupt, the same command resumes."""
     with talking():
         trained = cry.train(config, overrides or (), workdir=workdir, init=init, jobs=jobs)
+    if not speaks_for_all():
+        return
     info = trained.info
     if as_json:
         facts = {"model": str(trained.model), "protocol": info.protocol, "classes": info.classes}
@@ -124,6 +126,50 @@ def evaluate(
     raise typer.Exit(1 if evaluation.unmet or evaluation.failures else 0)
 
 
+def compare(
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="[CONFIG]...", help="Names or YAML files. [default: the prepared one]"),
+    ] = None,
+    configs: Annotated[
+        list[str] | None,
+        Option("--config", "-c", metavar="NAME_OR_FILE", help="One more config. Repeatable."),
+    ] = None,
+    encoders: Annotated[
+        list[str] | None,
+        Option(
+            "--encoder",
+            metavar="NAME",
+            help="A Hugging Face audio model to try with a linear head. Repeatable.",
+        ),
+    ] = None,
+    folds: Annotated[int | None, Option(metavar="N", help="Sets compare.folds.")] = None,
+    repeats: Annotated[int | None, Option(metavar="N", help="Sets compare.repeats.")] = None,
+    overrides: options.Overrides = None,
+    workdir: options.Workdir = options.HERE,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Cross-validate configs on the same folds, beside baselines.
+
+    After an interrupt, the same command resumes.
+    """
+    from .pipeline_views import show_comparison
+
+    given = {"folds": folds, "repeats": repeats}
+    settings = [f"compare.{key}={value}" for key, value in given.items() if value is not None]
+    with talking():
+        comparison = cry.compare(
+            [*(names or ()), *(configs or ())],
+            [*(overrides or ()), *settings],
+            encoders=encoders or (),
+            workdir=workdir,
+            jobs=jobs,
+        )
+    show_comparison(comparison, as_json)
+    raise typer.Exit(1 if comparison.failures else 0)
+
+
 def train_detector(
     source: Annotated[
         Path | None, Option(metavar="DIR", help="A folder with local copies of the public sets.")
@@ -152,6 +198,8 @@ def train_detector(
             init=init,
             jobs=jobs,
         )
+    if not speaks_for_all():
+        return
     info = trained.info
     if as_json:
         emit_json(
@@ -181,6 +229,7 @@ COMMANDS = (
     _stage("extract", "Compute the log-mel features."),
     train,
     evaluate,
+    compare,
     train_detector,
     config,
 )

@@ -1,4 +1,4 @@
-"""How prepared data and evaluations are shown."""
+"""How prepared data, evaluations and comparisons are shown."""
 
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from cry_classifier.text import printable
 from .terminal import complain, emit_json, say, show, show_table
 
 if TYPE_CHECKING:
+    from cry_classifier.comparison.compare import Comparison
     from cry_classifier.evaluation.evaluate import Evaluation
 
 
@@ -86,6 +87,23 @@ def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
             show(note, "yellow")
         show(f"Report: {evaluation.report}")
     _show_failures(evaluation.failures)
+
+
+def show_comparison(comparison: "Comparison", as_json: bool) -> None:
+    from cry_classifier.comparison.summary import LEGEND, comparison_table
+    from cry_classifier.evaluation.tables import headline
+
+    metrics = comparison.metrics
+    if as_json:
+        emit_json(metrics | {"report": str(comparison.report)})
+    else:
+        show(f"{headline(metrics)}; folds: {metrics['folds']}", "bold")
+        show_table(comparison_table(metrics))
+        show(LEGEND)
+        for note in metrics["notes"]:
+            show(note, "yellow")
+        show(f"Report: {comparison.report}")
+    _show_failures(comparison.failures)
 
 
 def _show_failures(failures: list[Failure]) -> None:

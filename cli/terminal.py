@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -32,6 +33,11 @@ def say(message: str, style: str | None = None) -> None:
         console(stderr=True).print(lines, style=style)
     else:
         typer.echo(lines, err=True)
+
+
+def speaks_for_all() -> bool:
+    """False in all but the first of the processes that `torchrun` starts."""
+    return "TORCHELASTIC_RUN_ID" not in os.environ or os.environ.get("RANK") == "0"
 
 
 def complain(message: str) -> None:
@@ -97,11 +103,11 @@ class _Messages(logging.Handler):
 def talking(bars: bool = True) -> Iterator[None]:
     """Show the library's messages and, on a terminal, its progress."""
     log, handler = logging.getLogger("cry_classifier"), _Messages()
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.INFO if speaks_for_all() else logging.ERROR)
     with ExitStack() as undo:
         log.addHandler(handler)
         undo.callback(log.removeHandler, handler)
-        if bars and sys.stderr.isatty():
+        if bars and sys.stderr.isatty() and speaks_for_all():
             undo.callback(progress.display.reset, progress.display.set(_progress_bar))
         yield
 

@@ -38,6 +38,7 @@ extract:
   frames: 381              # of a window; longer clips take several. `auto` fits it to the data
 
 model:
+  family: reference        # the others, such as `cry config lrcn`, have keys of their own
   convolutions:            # pooling is along frequency only
     - {filters: 128, kernel: 5, pool: 3}
   cell: lstm               # or gru
@@ -72,3 +73,9 @@ train:
 
 evaluate:
   resamples: 2000          # of the bootstrap behind each interval
+
+compare:
+  folds: 5                 # of whole groups; with fewer groups than this, one fold for each
+  repeats: 2               # each deals the groups out anew
+  max_folds: null          # stops after this many in all, to save time
+  permutations: 2000       # of the test against chance

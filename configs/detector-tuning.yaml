@@ -2,6 +2,9 @@
 
 extends: detector
 
+teacher:
+  lessons: 0
+
 train:
   epochs: 4
   learning_rate: 0.0007

@@ -39,7 +39,7 @@ scenes:                    # every training example is mixed afresh
   noise_share: 0.55
   noise_snr_db: [-7, 30]
   reverb_share: 0.3
-  codec_copies: 3          # GSM, ADPCM and MP3 copies of every sound, cry or not
+  codec_copies: 5          # GSM, ADPCM, MP3, Opus and Vorbis copies of every sound, cry or not
   equalizer_db: 5
 
 model:
@@ -47,14 +47,20 @@ model:
   width: 64
   dropout: 0.05
 
+teacher:                   # needs the `pretrained` extra; `public_data: false` goes without
+  encoder: openai/whisper-tiny
+  lessons: 12000           # sounds whose features the detector learns to guess; 0 for none
+  share: 0.45              # of the scenes
+  weight: 1.5              # of that guess in the loss
+
 train:
-  epochs: 40
+  epochs: 48
   batch_size: 32
   optimizer: muon
   learning_rate: 0.004
   weight_decay: 0.08
   schedule: cosine
-  patience: 40             # runs every epoch, and keeps the best
+  patience: 48             # runs every epoch, and keeps the best
   device: auto
 
 relabel_after: 6           # epochs, after which the model labels the uncurated uploads; or null

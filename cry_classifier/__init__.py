@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cry_classifier.comparison.compare import compare as compare
     from cry_classifier.config.pipeline import load_config as load_config
     from cry_classifier.corpus.prepare import augment as augment
     from cry_classifier.corpus.prepare import clean as clean
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from cry_classifier.training.train import train as train
 
 _EXPORTS = {
+    "comparison.compare": ("compare",),
     "prediction.classifier": ("Classifier",),
     "config.pipeline": ("load_config",),
     "detection.detect": ("Outputs", "detect"),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from cry_classifier.audio.files import audio_files_in
-from cry_classifier.errors import Failure, InputError
+from cry_classifier.errors import Failure, InputError, UsageError
 from cry_classifier.parallel import parallel_map
 from cry_classifier.progress import track
 from cry_classifier.storage import short_digest
@@ -54,6 +54,14 @@ def find_inputs(paths: AnyPath | Iterable[AnyPath]) -> list[Input | Failure]:
         else file
         for file in found
     ]
+
+
+def in_shard(inputs: list[R], shard: tuple[int, int] | None) -> list[R]:
+    """Every Nth input from the Ith. Job arrays count from 0 or from 1, so shard 0 is shard N."""
+    index, count = shard or (1, 1)
+    if not (count >= 1 and 0 <= index <= count):
+        raise UsageError(f"There is no shard {index}/{count}. Give I/N, with I from 1 to N.")
+    return inputs[(index - 1) % count :: count]
 
 
 def run_batch(

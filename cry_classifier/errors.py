@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 EXTRAS = {
     "train": ("jinja2", "librosa", "onnx", "pooch", "sklearn", "torch"),
+    "pretrained": ("transformers",),
     "listen": ("sounddevice",),
 }
 

@@ -22,7 +22,7 @@ from cry_classifier.units import AnyPath
 
 log = logging.getLogger(__name__)
 
-RUN_FILE = "run.json"
+RUN_FILE, COMPARISON_FILE = "run.json", "comparison.json"
 LIBRARIES = (
     "cry-classifier",
     "torch",
@@ -54,7 +54,7 @@ def open_run(workdir: AnyPath, name: str, config: Section, facts: dict[str, Any]
     import yaml
 
     settings = config.model_dump(mode="json")
-    versions = {"python": platform.python_version()} | {lib: _version(lib) for lib in LIBRARIES}
+    versions = library_versions()
     key = short_digest(settings, facts, versions)
     root = Path(workdir) / "runs"
     with ExitStack() as held:
@@ -74,13 +74,18 @@ def open_run(workdir: AnyPath, name: str, config: Section, facts: dict[str, Any]
         yield run
 
 
+def library_versions(*others: str) -> dict[str, str | None]:
+    libraries = (*LIBRARIES, *others)
+    return {"python": platform.python_version()} | {name: _version(name) for name in libraries}
+
+
 def _number(run: Path) -> int:
     match = re.match(r"(\d+)-", run.name)
     return int(match[1]) if match else 0
 
 
 def _is_finished(run: Path) -> bool:
-    return (run / "model").exists()
+    return (run / "model").exists() or (run / COMPARISON_FILE).exists()
 
 
 def _record(run: Path) -> dict[str, Any]:

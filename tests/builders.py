@@ -17,6 +17,10 @@ from scipy.signal import lfilter
 
 RATE = 16000
 CRY_COMMAND = [sys.executable, "-m", "cry_cli"]
+MODELS = (
+    *("reference", "additive", "lstm", "gru", "gru-attention", "bigru", "bigru-attention"),
+    *("deep-crnn", "conv-rnn", "lrcn", "tsgru", "tsesn", "conv-transformer"),
+)
 QUICK = ["train.epochs=2", "evaluate.resamples=100"]
 
 
@@ -100,6 +104,32 @@ def tone_corpus(root, speakers=6, takes=2):
 def write_table(path, rows, header="path,label,group"):
     path.write_text("\n".join([header, *(",".join(row) for row in rows)]) + "\n", "utf-8")
     return path
+
+
+def tiny_encoder(folder, kind="whisper"):
+    """An untrained model of two layers, saved as Hugging Face stores one."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    if kind == "whisper":
+        sizes = {
+            f"{part}_{size}": 2
+            for part in ("encoder", "decoder")
+            for size in ("layers", "attention_heads", "ffn_dim")
+        }
+        model = transformers.WhisperModel(transformers.WhisperConfig(d_model=16, **sizes))
+        extractor = transformers.WhisperFeatureExtractor()
+    else:
+        sizes = {"num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 2}
+        config = transformers.Wav2Vec2Config(hidden_size=16, conv_dim=[16] * 7, **sizes)
+        model, extractor = (
+            transformers.Wav2Vec2Model(config),
+            transformers.Wav2Vec2FeatureExtractor(),
+        )
+    model.save_pretrained(folder)
+    extractor.save_pretrained(folder)
+    return folder
 
 
 def upload_name(uploader, take=0, reason="hu", suffix=".wav"):

@@ -29,6 +29,10 @@ def test_the_default_keeps_uploaders_apart():
         ("model.cell=rnn", "'lstm' or 'gru'"),
         ("augment.split.test=0.8", "at most 0.9"),
         ("train.epochs", "not KEY=VALUE"),
+        ("model.family=lrnc", "Did you mean 'lrcn'"),
+        ("model={family: lrcn, cell: gru}", "unknown key 'model.cell'"),
+        ("model={family: lrcn, units: 0}", "model.units: Input should be greater"),
+        ("model={family: conv-transformer, heads: 5}", "multiple of heads"),
         ("seed=[1", "not valid YAML"),
     ],
 )
@@ -68,6 +72,12 @@ def test_a_config_can_extend_another(tmp_path):
     (tmp_path / "mine.yaml").write_text("extends: custom\ntrain: {epochs: 3}")
     config = load_config("mine.yaml")
     assert (config.name, config.train.epochs, config.clean.cry_filter) == ("mine", 3, False)
+
+
+def test_naming_a_family_starts_the_model_afresh_whatever_the_order():
+    model = load_config("custom", ["model.units=7", "model.family=tsgru"]).model
+    assert model == load_config("tsgru", ["model.units=7"]).model
+    assert load_config("custom", ["model.family=reference"]).model == load_config().model
 
 
 def test_a_misspelt_name_gets_the_nearest():

@@ -1,4 +1,7 @@
-"""The one audio reader: any supported file as a stream of clean float blocks."""
+"""The one audio reader: any supported file as a stream of clean float blocks.
+
+The decoding libraries load on first use, so training from prepared features needs none of them.
+"""
 
 import io
 import os
@@ -9,11 +12,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-import soundfile
-import soxr
 
 from cry_classifier.audio.blocks import BLOCK_VALUES, NOT_FINITE, Block, check_limits
-from cry_classifier.audio.wav import decode_wav, outruns_header
 from cry_classifier.errors import InputError
 from cry_classifier.units import AnyPath, Samples, Seconds
 
@@ -72,6 +72,8 @@ class Recording:
         self.duration, self._cached = duration, kept
 
     def _raw_blocks(self) -> Iterator[Block]:
+        import soundfile
+
         try:
             if self.path.exists() and not self.path.is_file():
                 raise InputError("this is not a regular file; for a stream, use `cry listen -`")
@@ -91,6 +93,10 @@ class Recording:
 
 def _decode_file(file: BinaryIO, notes: set[str]) -> Iterator[Block]:
     """Yield (channels, samples) blocks at their own rate, adding what was amiss to `notes`."""
+    import soundfile
+
+    from cry_classifier.audio.wav import decode_wav, outruns_header
+
     size = os.fstat(file.fileno()).st_size
     if size == 0:
         raise InputError("the file is empty (0 bytes); copy or record it again")
@@ -115,6 +121,8 @@ def resample(blocks: Iterable[Samples], rate: int, new_rate: int) -> Iterator[Sa
     if rate == new_rate:
         yield from blocks
         return
+    import soxr
+
     stream, block = None, None
     for block in blocks:
         stream = stream or soxr.ResampleStream(rate, new_rate, len(block))
@@ -125,6 +133,8 @@ def resample(blocks: Iterable[Samples], rate: int, new_rate: int) -> Iterator[Sa
 
 def wav_bytes(samples: Samples, rate: int, subtype: str = "PCM_16") -> bytes:
     """Encode in memory, so that a full disk is an ordinary OSError when the bytes are written."""
+    import soundfile
+
     buffer = io.BytesIO()
     soundfile.write(buffer, samples.T, rate, subtype, format="WAV")
     return buffer.getvalue()

@@ -1,7 +1,7 @@
 """Reading YAML layers and `KEY=VALUE` overrides into a validated config."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
@@ -86,7 +86,8 @@ def parse_yaml(text: str | bytes, origin: object) -> Any:
 def override_layer(overrides: Iterable[str]) -> Layer:
     """Turn `train.epochs=2` and the like into nested keys."""
     layer: Layer = {}
-    for override in overrides:
+    # The family goes first, since naming it clears its section.
+    for override in sorted(overrides, key=lambda text: not text.startswith("model.family")):
         key, equals, text = override.partition("=")
         if not equals or not key.strip():
             raise UsageError(f"'{override}' is not KEY=VALUE, as in train.epochs=2.")
@@ -102,11 +103,16 @@ def merge(*layers: Layer) -> Layer:
     for layer in layers:
         for key, value in layer.items():
             below = merged.get(key)
-            if isinstance(below, dict) and isinstance(value, dict):
+            # Naming a family starts its section afresh, so `gru` is one network over any config.
+            if isinstance(below, dict) and isinstance(value, dict) and not _is_fresh(key, value):
                 merged[key] = merge(below, value)
             else:
                 merged[key] = value
     return merged
+
+
+def _is_fresh(key: str, section: Layer) -> bool:
+    return key == "model" and "family" in section
 
 
 def validate(schema: type[Schema], base: Layer, *layers: Layer) -> Schema:
@@ -121,6 +127,8 @@ def validate(schema: type[Schema], base: Layer, *layers: Layer) -> Schema:
 def _describe(problem: Any, base: Layer) -> str:
     # Pydantic adds the names of union members, which hold brackets, to the location.
     parts = [str(part) for part in problem["loc"]]
+    if parts[:2] == ["model", base["model"].get("family")]:
+        del parts[1]
     key = ".".join(part for part in parts if "[" not in part and "constrained" not in part)
     if problem["type"] == "extra_forbidden":
         known = list(_dotted_keys(base))
@@ -139,7 +147,7 @@ def _dotted_keys(layer: Layer, prefix: str = "") -> Iterable[str]:
             yield from _dotted_keys(value, f"{prefix}{key}.")
 
 
-def hint(word: str, choices: list[str]) -> str:
+def hint(word: str, choices: Sequence[str]) -> str:
     if nearest := get_close_matches(word, choices, n=1, cutoff=0.5):
         return f" Did you mean '{nearest[0]}'?"
     return f" The choices are: {', '.join(choices)}."

@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 from cry_classifier.config.features import FeatureConfig
 from cry_classifier.config.fitting import HeldOutShares, LoopConfig
-from cry_classifier.config.loading import Layer, override_layer, read_layer, validate
+from cry_classifier.config.loading import Layer, hint, merge, override_layer, read_layer, validate
+from cry_classifier.config.networks import FAMILY_NAMES, NetworkConfig
 from cry_classifier.config.section import Count, Fraction, NonNegative, Rate, Section, Seed, Share
 from cry_classifier.errors import UsageError
 from cry_classifier.units import AnyPath
@@ -48,35 +49,6 @@ class AugmentConfig(Section):
         return self
 
 
-class ConvolutionConfig(Section):
-    filters: Annotated[int, Field(ge=1, le=2048)]
-    kernel: Annotated[int, Field(ge=1, le=31)]
-    pool: Count
-
-    @model_validator(mode="after")
-    def _kernel_has_a_centre(self) -> Self:
-        if self.kernel % 2 == 0:
-            raise ValueError("kernel must be odd")
-        return self
-
-
-class NetworkConfig(Section):
-    convolutions: Annotated[list[ConvolutionConfig], Field(min_length=1)]
-    cell: Literal["lstm", "gru"]
-    units: Annotated[int, Field(ge=1, le=4096)]
-    bidirectional: bool
-    attention: Literal["multiplicative", "additive", "none"]
-    attention_width: Annotated[int, Field(ge=1, le=1024)]
-    causal: bool
-    dense: Annotated[int, Field(ge=1, le=4096)]
-    dropout: Annotated[float, Field(ge=0, le=0.95)]
-
-    def pooled_bands(self, bands: int) -> int:
-        for layer in self.convolutions:
-            bands //= layer.pool
-        return bands
-
-
 class DistortConfig(Section):
     crop: Annotated[float, Field(ge=0, lt=0.5)]
     pad: Annotated[int, Field(ge=0, le=1000)]
@@ -98,6 +70,13 @@ class EvaluateConfig(Section):
     resamples: Annotated[int, Field(ge=100, le=100_000)]
 
 
+class CompareConfig(Section):
+    folds: Annotated[int, Field(ge=2, le=100)]
+    repeats: Annotated[int, Field(ge=1, le=100)]
+    max_folds: Count | None
+    permutations: Annotated[int, Field(ge=100, le=100_000)]
+
+
 class Config(Section):
     name: str
     seed: Seed
@@ -108,6 +87,7 @@ class Config(Section):
     model: NetworkConfig
     train: TrainConfig
     evaluate: EvaluateConfig
+    compare: CompareConfig
 
     @model_validator(mode="after")
     def _pooling_leaves_a_band(self) -> Self:
@@ -124,4 +104,12 @@ def load_config(config: AnyPath = "default", overrides: Sequence[str] = ()) -> C
 def from_layers(*layers: Layer) -> Config:
     if any("scenes" in layer for layer in layers):
         raise UsageError("That config is a detector recipe. Use it with `cry train-detector`.")
-    return validate(Config, read_layer("default"), *layers)
+    default, settings = read_layer("default"), merge(*layers)
+    model = settings.get("model")
+    if isinstance(model, dict) and "family" in model:
+        settings["model"] = dict(model)
+        family = settings["model"].pop("family")
+        if family not in FAMILY_NAMES:
+            raise UsageError(f"Unknown model.family '{family}'.{hint(str(family), FAMILY_NAMES)}")
+        default["model"] = read_layer("default" if family == "reference" else family)["model"]
+    return validate(Config, default, settings)

@@ -38,7 +38,7 @@ class SceneConfig(Section):
     noise_share: Share
     noise_snr_db: Range
     reverb_share: Share
-    codec_copies: Annotated[int, Field(ge=0, le=3)]
+    codec_copies: Annotated[int, Field(ge=0, le=5)]
     equalizer_db: NonNegative
 
 
@@ -46,6 +46,13 @@ class DetectorNetworkConfig(Section):
     channels: tuple[Count, Count, Count]
     width: Count
     dropout: Fraction
+
+
+class TeacherConfig(Section):
+    encoder: str
+    lessons: Annotated[int, Field(ge=0)]
+    share: Share
+    weight: NonNegative
 
 
 class Recipe(Section):
@@ -57,9 +64,14 @@ class Recipe(Section):
     split: HeldOutShares
     scenes: SceneConfig
     model: DetectorNetworkConfig
+    teacher: TeacherConfig
     train: LoopConfig
     relabel_after: Annotated[int, Field(ge=0)] | None
     false_alarm_share: Fraction
+
+    @property
+    def lessons(self) -> int:
+        return self.teacher.lessons if self.public_data else 0
 
     @model_validator(mode="after")
     def _can_be_trained(self) -> Self:

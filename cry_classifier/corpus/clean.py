@@ -12,7 +12,14 @@ from cry_classifier.audio.channels import at_peak, level, mono_or_stereo
 from cry_classifier.audio.cutting import excerpts
 from cry_classifier.audio.recording import Recording, resample, wav_bytes
 from cry_classifier.config.pipeline import CleanConfig
-from cry_classifier.corpus.manifest import Clip, Manifest, cached_stage, check_classes_exist
+from cry_classifier.corpus.manifest import (
+    Clip,
+    Manifest,
+    cached_stage,
+    check_classes_exist,
+    is_whole,
+    stage_folder,
+)
 from cry_classifier.detection.detector import Detector
 from cry_classifier.detection.intervals import frames_in
 from cry_classifier.errors import Failure, InputError
@@ -36,8 +43,14 @@ WAYS_OUT = {
 
 
 def clean(
-    listed: Manifest, root: Path, config: CleanConfig, data: Path, jobs: int | None
+    listed: Manifest,
+    root: Path,
+    config: CleanConfig,
+    data: Path,
+    jobs: int | None,
+    prepared_with: str | None = None,
 ) -> Manifest:
+    """`prepared_with` is the digest of a detector whose work stands, if it is still there."""
     detector = Detector.load() if config.cry_filter else None
 
     def build(folder: Path) -> tuple[list[Clip], dict[str, object]]:
@@ -52,8 +65,10 @@ def clean(
         clips = _keep_best(_drop_duplicates(clips), config.keep or {})
         return clips, listed.facts | {"rate": rate}
 
-    inputs = (listed.key, config.model_dump(), detector and detector.folder.digest)
-    return cached_stage(data / "clean", inputs, build)
+    inputs = (listed.key, config.model_dump())
+    if prepared_with and is_whole(kept := stage_folder(data / "clean", (*inputs, prepared_with))):
+        return Manifest.read(kept)
+    return cached_stage(data / "clean", (*inputs, detector and detector.folder.digest), build)
 
 
 def failures(cleaned: Manifest) -> list[Failure]:

@@ -129,11 +129,15 @@ def is_whole(folder: Path) -> bool:
     )
 
 
+def stage_folder(parent: Path, inputs: object) -> Path:
+    return parent / short_digest(DATA_FORMAT, inputs)
+
+
 def cached_stage(
     parent: Path, inputs: object, build: Callable[[Path], tuple[list[Clip], dict[str, Any]]]
 ) -> Manifest:
     """Return the stage for `inputs`, calling `build(folder)` only if it does not exist yet."""
-    folder = parent / short_digest(DATA_FORMAT, inputs)
+    folder = stage_folder(parent, inputs)
     if is_whole(folder):
         log.debug("%s is up to date", folder)
         return Manifest.read(folder)

@@ -12,6 +12,7 @@ from cry_classifier.corpus import download as downloading
 from cry_classifier.corpus import extract as extracting
 from cry_classifier.corpus.manifest import Manifest, is_whole
 from cry_classifier.corpus.workdir import STATE_FILE, ConfigChoice, WorkdirState, data_folder
+from cry_classifier.detection.detector import Detector
 from cry_classifier.errors import Failure, UsageError, require_extra
 from cry_classifier.units import AnyPath
 
@@ -71,7 +72,8 @@ def download(
         origin = None if last == downloading.SYNTHETIC else last
     listed, root = downloading.download(origin, data)
     stored_root = root.relative_to(data) if root.is_relative_to(data) else root
-    WorkdirState(choice, origin, str(stored_root), listed.key).write(data)
+    detector = Detector.load().folder.digest
+    WorkdirState(choice, origin, str(stored_root), listed.key, detector).write(data)
     return Prepared(resolved, listed, root)
 
 
@@ -120,12 +122,14 @@ def bring_up_to_date(
         listed, root = Manifest.read(data / "download" / state.listing), data / state.root
     else:
         raise UsageError(f"The list of clips is gone from {data}. Run `cry prepare`.")
-    return _run_stages(last, Prepared(config, listed, root), data, jobs)
+    return _run_stages(last, Prepared(config, listed, root), data, jobs, state.detector)
 
 
-def _run_stages(last: str, done: Prepared, data: Path, jobs: int | None) -> Prepared:
+def _run_stages(
+    last: str, done: Prepared, data: Path, jobs: int | None, prepared_with: str | None = None
+) -> Prepared:
     config = done.config
-    cleaned = cleaning.clean(done.listed, done.root, config.clean, data, jobs)
+    cleaned = cleaning.clean(done.listed, done.root, config.clean, data, jobs, prepared_with)
     if last == "clean":
         return replace(done, cleaned=cleaned)
     augmented = augmenting.augment(cleaned, config.augment, config.seed, data, jobs)

@@ -12,6 +12,7 @@ from cry_classifier.storage import read_json, write_json
 from cry_classifier.units import AnyPath
 
 STATE_FILE = "cry-prepared.json"
+FIRST_DETECTOR = "0a76d8c7eba38dac"  # of release 0.1.0, whose workdirs do not name it
 
 
 def data_folder(workdir: AnyPath) -> Path:
@@ -42,6 +43,8 @@ class WorkdirState:
     root: str
     """The folder that the clips' paths start from; relative if it is inside `data/`."""
     listing: str
+    detector: str = FIRST_DETECTOR
+    """The digest of the bundled detector at the time. Its cry filter stands after an upgrade."""
 
     @classmethod
     def read(cls, data: Path) -> Self:

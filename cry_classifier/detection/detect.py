@@ -8,7 +8,7 @@ from pathlib import Path
 from cry_classifier.audio.cutting import excerpts
 from cry_classifier.audio.files import GENERATED_MARK
 from cry_classifier.audio.recording import Recording, wav_bytes
-from cry_classifier.batch import DEFAULT_OUT, Input, find_inputs, run_batch
+from cry_classifier.batch import DEFAULT_OUT, Input, find_inputs, in_shard, run_batch
 from cry_classifier.detection import pitch
 from cry_classifier.detection.agreement import Agreement
 from cry_classifier.detection.detector import DEFAULT_RULES, Detector, Heard
@@ -51,10 +51,12 @@ def detect(
     truth: Truth | None = None,
     outputs: Outputs | None = None,
     jobs: int | None = None,
+    shard: tuple[int, int] | None = None,
 ) -> Iterator[Detection | Failure]:
     """Yield the cries of each file, and of each audio file below each folder, in order.
 
     `measure` adds pitch and level. `truth` scores the result against marked intervals.
+    `shard=(i, n)` takes the i-th of n even shares of the files.
     """
     detector, inputs = Detector.load(model), find_inputs(paths)
     detector.folder.load_network()
@@ -62,6 +64,7 @@ def detect(
         truth = truth.covering([item.path for item in inputs if isinstance(item, Input)])
     if outputs:
         outputs = replace(outputs, folder=Path(outputs.folder).absolute())
+    inputs = in_shard(inputs, shard)
     threads = min((jobs or core_count()) // max(len(inputs), 1), MAX_THREADS_A_FILE)
     return run_batch(
         _Job(detector, rules, measure, truth, outputs, threads), inputs, jobs, "Detecting"

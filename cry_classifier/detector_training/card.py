@@ -14,6 +14,8 @@ def detector_card(info: DetectorInfo, recipe: Recipe, parameters: int, has_own: 
         for pin in PINS.values()
         if recipe.public_data
     ]
+    if recipe.lessons:
+        sources.append(f"- It was taught to guess the features of `{recipe.teacher.encoder}`.")
     data = "\n".join(sources + ["- The trainer's own recordings and intervals."] * has_own)
     return f"""# Cry detector
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import soxr
+from scipy.ndimage import maximum_filter1d
 from scipy.signal import fftconvolve
 
 from cry_classifier.units import Array, Decibels, Samples
@@ -71,3 +72,18 @@ def equalizer(rng: Rng, bands: int, depth: Decibels) -> Array:
     if rng.random() < 0.25:
         gain -= rng.uniform(10, 25) * np.exp(-(((position - rng.random()) / 0.06) ** 2))
     return gain.astype(np.float32)
+
+
+def regraded(rng: Rng, samples: Samples, rate: int) -> Samples:
+    """As a noise gate or a phone's gain control leaves it: the quiet parts lowered or raised.
+
+    Every cry here comes from a phone in a room, and most other sounds from a studio. Without this,
+    the level between the sounds would give the class away.
+    """
+    step = rate // 25
+    power = np.square(np.pad(samples, (0, -len(samples) % step))).reshape(-1, step).mean(axis=1)
+    level = np.sqrt(maximum_filter1d(power, rng.integers(2, 8)) / (power.max() + 1e-20) + 1e-4)
+    gain = level ** rng.uniform(-0.5, 0.8) * np.exp(0.3 * wander(rng, len(level), 4))
+    return samples * np.interp(np.arange(len(samples)) / step - 0.5, range(len(gain)), gain).astype(
+        np.float32
+    )

@@ -10,12 +10,14 @@ from cry_classifier.detector_training.card import detector_card
 from cry_classifier.detector_training.figures import choose_threshold, held_out_figures
 from cry_classifier.detector_training.sounds import OWN, Sound
 from cry_classifier.detector_training.task import DetectorTask
+from cry_classifier.detector_training.teacher import LESSONS_FILE, Pupil
 from cry_classifier.features import FRONT_END_FILE, MelFrontEnd
 from cry_classifier.model_folder import WEIGHTS_FILE, write_model_folder
 from cry_classifier.networks.detector import STRIDE, DetectorNetwork, DetectorScores
 from cry_classifier.training.export import export_network, load_weights, settle_weights
 from cry_classifier.training.loop import fit
 from cry_classifier.training.runtime import seed_torch
+from cry_classifier.training.team import current_team
 
 SEEN_SPLITS: tuple[Literal["train", "validation"], ...] = ("train", "validation")
 
@@ -28,9 +30,19 @@ def fit_detector(
     network = DetectorNetwork(recipe.model, recipe.features.bands)
     if start:
         load_weights(network, start.folder)
-    task = DetectorTask(splits["train"], splits["validation"], recipe, front_end)
-    fit(network, task, recipe.train, recipe.seed, run)
+    task = DetectorTask(splits, recipe, front_end, run)
+    fit(Pupil(network, recipe), task, recipe.train, recipe.seed, run)
+    return current_team().from_leader(lambda: _write(network, task, splits, start, run))
 
+
+def _write(
+    network: DetectorNetwork,
+    task: DetectorTask,
+    splits: dict[str, list[Sound]],
+    start: Detector | None,
+    run: Path,
+) -> DetectorInfo:
+    recipe, front_end = task.recipe, task.front_end
     files = {WEIGHTS_FILE: settle_weights(network), FRONT_END_FILE: front_end.to_bytes()}
     scenes = task.held_out[0][0][:2]
     examples = [{"log_mel": log_mel} for log_mel in (scenes[:1], scenes[:, : 2 * STRIDE])]
@@ -55,4 +67,5 @@ def fit_detector(
     has_own = any(sound.source == OWN for sound in splits["train"])
     card = detector_card(info, recipe, parameters, has_own)
     write_model_folder(run / "model", "detector", info, files, card)
+    (run / LESSONS_FILE).unlink(missing_ok=True)
     return info

@@ -20,6 +20,8 @@ NOT_A_BABY_SPEEDS = ((0.4, 0.55), (2.1, 3.0))
 EXCERPT_SHARE = 0.3
 CLIPPING_SHARE = 0.1
 UNEVEN_TEMPO_SHARE = 0.5
+REGRADED_SHARE = 0.4
+CONTRAST_SHARE, CONTRAST = 0.3, (0.8, 1.25)
 
 
 class Pool:
@@ -51,9 +53,19 @@ class SceneMixer:
 
     def scene(self, rng: Rng) -> tuple[Array, Array]:
         """Log-mel (frames, bands), and whether each frame is a cry."""
-        config = self.config
-        is_cry = rng.random() < config.cry_share
+        return self.heard(rng, *self.foreground(rng))
+
+    def foreground(self, rng: Rng) -> tuple[Samples, Array]:
+        """A scene's main sound by itself, and whether each frame is a cry."""
+        is_cry = rng.random() < self.config.cry_share
         samples, cries = self._crying(rng) if is_cry else (self._other(rng), [])
+        return samples, frames_in(cries, self.frames, self.front_end.frame_seconds)
+
+    def heard(self, rng: Rng, samples: Samples, labels: Array) -> tuple[Array, Array]:
+        """Its log-mel through a room and a microphone, and the frames' `labels` kept in step."""
+        config = self.config
+        if rng.random() < REGRADED_SHARE:
+            samples = effects.regraded(rng, samples, self.rate)
         if rng.random() < config.reverb_share:
             samples = effects.reverberated(rng, samples, self.rate)
         if rng.random() < config.background_share:
@@ -66,7 +78,8 @@ class SceneMixer:
             samples = effects.overdriven(rng, samples)
         log_mel = decibels(self.front_end.power(samples))
         log_mel += effects.equalizer(rng, log_mel.shape[1], config.equalizer_db)
-        labels = frames_in(cries, self.frames, self.front_end.frame_seconds)
+        if rng.random() < CONTRAST_SHARE:
+            log_mel *= np.float32(log_uniform(rng, *CONTRAST))
         if rng.random() < UNEVEN_TEMPO_SHARE:
             shown = effects.uneven_tempo(rng, self.frames)
             return log_mel[shown], labels[shown]

@@ -1,6 +1,5 @@
 """The sounds that a detector learns from, decoded once and split by their source."""
 
-import io
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from cry_classifier.audio.channels import at_peak, loudest
 from cry_classifier.audio.cutting import windows
@@ -19,6 +17,7 @@ from cry_classifier.corpus import donateacry
 from cry_classifier.corpus.manifest import SPLITS
 from cry_classifier.corpus.pins import CORPUS, PINS
 from cry_classifier.detection.intervals import read_intervals
+from cry_classifier.detector_training.codecs import CODECS
 from cry_classifier.errors import InputError
 from cry_classifier.parallel import parallel_map
 from cry_classifier.progress import track
@@ -31,7 +30,6 @@ OWN = "own"
 PIECE_SECONDS = 10
 MAX_CRY_FREE_PIECES = 360  # of one recording: an hour, spread over its length
 MIN_OWN_RECORDINGS = 5
-CODECS = (("WAV", "GSM610"), ("WAV", "IMA_ADPCM"), ("MP3", "MPEG_LAYER_III"))
 
 # What takes of one source have in common in their paths: a recording, speaker, cat or object.
 FAMILY = {
@@ -161,7 +159,7 @@ def _load(file: SoundFile, recipe: Recipe) -> list[Sound]:
             file.source,
             file.group,
             cries,
-            [samples, *(_through_codec(samples, recipe.sample_rate, *codec) for codec in codecs)],
+            [samples, *(codec(samples, recipe.sample_rate) for codec in codecs)],
             file.labelled,
         )
         for index, (samples, cries) in enumerate(pieces)
@@ -177,10 +175,3 @@ def _pieces(file: SoundFile, rate: int) -> Iterator[tuple[Array, list[Span]]]:
         cries = [(max(a, start) - start, min(b, end) - start) for a, b in inside]
         yield (at_peak(piece[loudest(piece)]) * 32767).round().astype(np.int16), cries
         start = end
-
-
-def _through_codec(samples: Array, rate: int, container: str, codec: str) -> Array:
-    buffer = io.BytesIO()
-    soundfile.write(buffer, samples, rate, codec, format=container)
-    buffer.seek(0)
-    return soundfile.read(buffer, len(samples), dtype="int16", fill_value=0)[0]

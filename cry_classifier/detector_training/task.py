@@ -1,7 +1,8 @@
 """What the training loop needs to fit a detector."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,43 +15,59 @@ from cry_classifier.corpus.pins import CORPUS
 from cry_classifier.detection.events import runs
 from cry_classifier.detector_training.scenes import SceneMixer
 from cry_classifier.detector_training.sounds import Sound
+from cry_classifier.detector_training.teacher import COMPONENTS, Lessons, lesson_loss
 from cry_classifier.features import MelFrontEnd, decibels
 from cry_classifier.networks.detector import STRIDE, sustained
 from cry_classifier.training.loop import Figures
+from cry_classifier.training.team import current_team
 from cry_classifier.units import Array
 
 PEAK_WEIGHT, EXTENT_WEIGHT = 0.4, 0.4
 VALIDATION_SHARE = 0.25  # of an epoch's scenes
+VALIDATION_BATCH = 64
 SURELY_CRY, SURELY_NOT = 0.9, 0.2
 
 
 class DetectorTask:
+    """Its network is a `Pupil`. A batch is log-mel, and for each frame whether it is a cry,
+    followed by the teacher's features or by zeros."""
+
     def __init__(
         self,
-        train: Sequence[Sound],
-        validation: Sequence[Sound],
+        splits: Mapping[str, Sequence[Sound]],
         recipe: Recipe,
         front_end: MelFrontEnd,
+        run: Path,
     ) -> None:
-        self._sounds, self._recipe, self._front_end = train, recipe, front_end
+        self._sounds, self.recipe, self.front_end = splits["train"], recipe, front_end
         self.examples_per_epoch = recipe.scenes.per_epoch
-        count = max(round(VALIDATION_SHARE * self.examples_per_epoch), 64)
-        rng = np.random.default_rng(recipe.seed)
-        self.held_out = list(self._mixed(validation, count, 64, rng))
+        self._lessons = Lessons(self._mixer(self._sounds), recipe, run) if recipe.lessons else None
+        count = max(round(VALIDATION_SHARE * self.examples_per_epoch), VALIDATION_BATCH)
+        mixer, rng = self._mixer(splits["validation"]), np.random.default_rng(recipe.seed)
+        self.held_out = [
+            _stacked(mixer.scene(rng) for _ in range(min(VALIDATION_BATCH, count - first)))
+            for first in range(0, count, VALIDATION_BATCH)
+        ]
 
     def batches(
         self, network: nn.Module, epoch: int, size: int, rng: np.random.Generator
     ) -> Iterator[tuple[Array, ...]]:
-        relabel_after = self._recipe.relabel_after
+        sounds, relabel_after = self._sounds, self.recipe.relabel_after
         if relabel_after is not None and epoch > relabel_after:
-            sounds = [self._relabelled(network, sound) for sound in self._sounds]
-        else:
-            sounds = list(self._sounds)
-        return self._mixed([s for s in sounds if s.labelled], self.examples_per_epoch, size, rng)
+            sounds = [self._relabelled(network, sound) for sound in sounds]
+        team, mixer = current_team(), self._mixer(sounds)
+        own_rng = rng.spawn(team.size)[team.rank]
+        numbers = np.arange(self.examples_per_epoch)
+        return (
+            _stacked(self._scene(mixer, own_rng) for _ in team.share(numbers[first:][:size]))
+            for first in numbers[::size]
+        )
 
     def loss(self, network: nn.Module, *batch: Tensor) -> Tensor:
-        log_mel, is_cry = batch
-        return _loss(network(log_mel).float(), is_cry.float())
+        log_mel, labels = batch
+        logits, guess = network(log_mel)
+        taught = lesson_loss(guess.float(), labels[..., 1:].float())
+        return _loss(logits.float(), labels[..., 0].float()) + self.recipe.teacher.weight * taught
 
     def validate(self, network: nn.Module) -> Figures:
         logits = torch.cat([_logits(network, log_mel) for log_mel, _ in self.held_out])
@@ -58,20 +75,21 @@ class DetectorTask:
         precision = average_precision_score(is_cry.amax(dim=1), _peak(logits[:, 0]))
         return {"validation_loss": _loss(logits, is_cry).item(), "validation_ap": precision}
 
-    def _mixed(
-        self, sounds: Sequence[Sound], count: int, size: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Array, ...]]:
-        mixer = SceneMixer(sounds, self._recipe.scenes, self._front_end)
-        for first in range(0, count, size):
-            scenes = [mixer.scene(rng) for _ in range(min(size, count - first))]
-            yield tuple(np.stack(part) for part in zip(*scenes, strict=True))
+    def _mixer(self, sounds: Sequence[Sound]) -> SceneMixer:
+        return SceneMixer([s for s in sounds if s.labelled], self.recipe.scenes, self.front_end)
+
+    def _scene(self, mixer: SceneMixer, rng: np.random.Generator) -> tuple[Array, Array]:
+        if self._lessons and rng.random() < self.recipe.teacher.share:
+            return self._lessons.scene(rng)
+        log_mel, is_cry = mixer.scene(rng)
+        return log_mel, np.c_[is_cry, np.zeros((len(is_cry), COMPONENTS), np.float32)]
 
     def _relabelled(self, network: nn.Module, sound: Sound) -> Sound:
         """Label the uploads that nobody listened to where the network is sure, and set aside the
         curators' non-cries that it is sure are cries."""
         if sound.source != CORPUS.name or sound.cries:
             return sound
-        log_mel = decibels(self._front_end.power(sound.samples()))
+        log_mel = decibels(self.front_end.power(sound.samples()))
         logits = _logits(
             network, np.pad(log_mel, ((0, -len(log_mel) % STRIDE), (0, 0)), "edge")[None]
         )
@@ -80,13 +98,18 @@ class DetectorTask:
             return replace(sound, labelled=peak < SURELY_CRY)
         if peak < SURELY_CRY:
             return replace(sound, labelled=peak < SURELY_NOT)
-        cries = runs(logits[0, 1].numpy() > 0) * self._front_end.frame_seconds
+        cries = runs(logits[0, 1].numpy() > 0) * self.front_end.frame_seconds
         return replace(sound, labelled=len(cries) > 0, cries=[(a, b) for a, b in cries.tolist()])
 
 
 @torch.no_grad()
 def _logits(network: nn.Module, log_mel: Array) -> Tensor:
-    return network(torch.from_numpy(log_mel).to(next(network.parameters()).device)).cpu()
+    device = next(network.parameters()).device
+    return network.get_submodule("detector")(torch.from_numpy(log_mel).to(device)).cpu()
+
+
+def _stacked(scenes: Iterable[tuple[Array, Array]]) -> tuple[Array, ...]:
+    return tuple(np.stack(part) for part in zip(*scenes, strict=True))
 
 
 def _peak(frames: Tensor) -> Tensor:

@@ -20,7 +20,6 @@ from cry_classifier.detector_training.sounds import (
     split_sounds,
 )
 from cry_classifier.errors import InputError, UsageError, require_extra
-from cry_classifier.runs import open_run
 from cry_classifier.storage import file_digest, locked, short_digest
 from cry_classifier.units import AnyPath
 
@@ -68,6 +67,9 @@ def train_detector(
     if source and not Path(source).is_dir():
         raise UsageError(f"{source} is not a folder of local copies of the public sets.")
 
+    if recipe.lessons:
+        require_extra("pretrained")
+
     own = _own_files(audio, truth) if truth else []
     public = []
     if recipe.public_data:
@@ -78,7 +80,7 @@ def train_detector(
     )
 
     from cry_classifier.detector_training.fitting import fit_detector
-    from cry_classifier.training.loop import CHECKPOINT
+    from cry_classifier.training.shared_run import training_run
 
     facts = {
         "kind": "detector",
@@ -87,10 +89,9 @@ def train_detector(
         ),
         "init": start and start.folder.digest,
     }
-    with open_run(workdir, recipe.name, recipe, facts) as run:
+    with training_run(workdir, recipe.name, recipe, facts) as run:
         log.info("Training a detector in %s", run)
         info = fit_detector(recipe, splits, start, run)
-        (run / CHECKPOINT).unlink()
     return TrainedDetector(run.absolute() / "model", info)
 
 

@@ -4,9 +4,10 @@ They equal scikit-learn's, which the tests check, but are fast enough to bootstr
 Classes with no clip are left out of every average.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from cry_classifier.evaluation.bootstrap import resampled_counts
 from cry_classifier.units import Array
 
 Figures = dict[str, float]
+SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 FIGURE_NAMES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
@@ -30,6 +32,8 @@ class Answers:
     truth: Array
     chosen: Array
     scores: Array
+    strata: Array | None = None
+    """Each clip's fold, say. AUC pairs clips within a stratum, where scores share a scale."""
 
     def confusion(self, weights: Array | None = None) -> Array:
         """True classes down, chosen classes across."""
@@ -40,29 +44,68 @@ class Answers:
     def figures(self, weights: Array | None = None) -> Figures:
         weights = np.ones(len(self.truth)) if weights is None else weights
         confusion = self.confusion(weights)
-        present = np.flatnonzero(confusion.sum(axis=1)).tolist()
-        aucs = [self.auc(label, weights) for label in present] if len(present) > 1 else [np.nan]
-        return summarise(confusion) | {"macro_auc": float(np.mean(aucs))}
+        return summarise(confusion) | {"macro_auc": macro(self.aucs(weights))}
 
-    def auc(self, label: int, weights: Array) -> float:
-        """The chance that a clip of the class outscores one of another, ties counting half."""
-        ranks, is_label = self._ranks[label], self.truth == label
-        own, other = (np.bincount(ranks, weights * part) for part in (is_label, ~is_label))
-        pairs = own.sum() * other.sum()
-        return float(own @ (np.cumsum(other) - other / 2) / pairs) if pairs else np.nan
+    def aucs(self, weights: Array) -> Array:
+        """By class, the chance that a clip of it outscores one of another. Ties count half."""
+        return self._aucs(self.truth, weights, self._passed(weights))
+
+    def macro_aucs(self, truths: Iterable[Array]) -> Array:
+        """The macro AUC of the same scores against each of some other labellings."""
+        weights = np.ones(len(self.truth))
+        passed = self._passed(weights)
+        return np.array([macro(self._aucs(truth, weights, passed)) for truth in truths])
 
     def intervals(self, groups: Sequence[str], resamples: int) -> dict[str, list[float]]:
         """95% intervals of each figure, over resamples of whole groups."""
-        samples = [self.figures(counts) for counts in resampled_counts(groups, resamples)]
-        bounds = {}
-        for name in FIGURE_NAMES:
-            if values := [sample[name] for sample in samples if not np.isnan(sample[name])]:
-                bounds[name] = np.quantile(values, [0.025, 0.975]).tolist()
-        return bounds
+        return intervals_of(self.resampled(groups, resamples))
+
+    def resampled(self, groups: Sequence[str], resamples: int) -> list[Figures]:
+        return [self.figures(counts) for counts in resampled_counts(groups, resamples)]
+
+    def _passed(self, weights: Array) -> Array:
+        """(classes, 1 + clips): the weight passed so far, in each class's order."""
+        return np.pad(np.cumsum(weights[self._places[0]], axis=1), ((0, 0), (1, 0)))
+
+    def _aucs(self, truth: Array, weights: Array, passed: Array) -> Array:
+        """Mann and Whitney's rank sums."""
+        (_, below, through), strata = self._places, self._strata
+        clips, classes = np.arange(len(truth)), self.scores.shape[1]
+        cells = np.bincount(strata * classes + truth, weights, (strata.max() + 1) * classes)
+        own = cells.reshape(-1, classes)
+        totals = own.sum(axis=1)
+        ranks = (passed[truth, below[truth, clips]] + passed[truth, through[truth, clips]]) / 2
+        ranks -= (np.cumsum(totals) - totals)[strata]
+        wins = np.bincount(truth, weights * ranks, classes) - np.square(own).sum(axis=0) / 2
+        pairs = (own * (totals[:, None] - own)).sum(axis=0)
+        return wins / np.where(pairs > 0, pairs, np.nan)
 
     @cached_property
-    def _ranks(self) -> list[Array]:
-        return [np.unique(column, return_inverse=True)[1] for column in self.scores.T]
+    def _strata(self) -> Array:
+        return np.zeros_like(self.truth) if self.strata is None else self.strata
+
+    @cached_property
+    def _places(self) -> tuple[Array, Array, Array]:
+        """By class: the clips in order of stratum and score, and where their ties begin and end."""
+        ranks = [np.unique(column, return_inverse=True)[1] for column in self.scores.T]
+        keys = self._strata * len(self.truth) + np.array(ranks)
+        below, through = (
+            np.array([np.searchsorted(np.sort(row), row, side) for row in keys]) for side in SIDES
+        )
+        return keys.argsort(axis=1), below, through
+
+
+def intervals_of(samples: Sequence[Figures]) -> dict[str, list[float]]:
+    bounds = {}
+    for name in samples[0]:
+        if values := [sample[name] for sample in samples if not np.isnan(sample[name])]:
+            bounds[name] = np.quantile(values, [0.025, 0.975]).tolist()
+    return bounds
+
+
+def macro(figures: Array) -> float:
+    known = figures[~np.isnan(figures)]
+    return float(known.mean()) if len(known) else np.nan
 
 
 def by_class(confusion: Array) -> dict[str, Array]:

@@ -1,7 +1,7 @@
 """One self-contained HTML page of an evaluation."""
 
 import base64
-from importlib.resources import files
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -19,15 +19,24 @@ def html_report(summary: Summary, history: list[dict[str, float]]) -> str:
         plots = {"The vote against guessing": _figures(summary), "Confusion": _confusion(summary)}
         if history:
             plots["Training"] = _losses(history)
-        images = {title: base64.b64encode(png(plot)).decode() for title, plot in plots.items()}
-    template = (files(__package__) / "report.html.jinja").read_text("utf-8")
-    return jinja2.Template(template, autoescape=True).render(
+        images = {title: embedded(plot) for title, plot in plots.items()}
+    return render(
+        "evaluation",
         summary=summary,
         headline=tables.headline(summary),
         figures=tables.figures_table(summary),
         classes=tables.class_table(summary),
         images=images,
     )
+
+
+def render(kind: str, **parts: Any) -> str:
+    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
+    return pages.get_template(f"{kind}.html.jinja").render(kind=kind, **parts)
+
+
+def embedded(figure: Figure) -> str:
+    return base64.b64encode(png(figure)).decode()
 
 
 def _figures(summary: Summary) -> Figure:

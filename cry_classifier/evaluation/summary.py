@@ -28,7 +28,7 @@ def summarise_model(
     sizes = np.bincount(truth, minlength=len(info.classes))
     commonest = int(np.argmax(info.base_rates))
     confident = np.array([info.is_confident(tally) for tally in tallies])
-    each = by_class(vote.confusion())
+    each = by_class(vote.confusion()) | {"auc": vote.aucs(np.ones(len(truth)))}
     summary = {
         "protocol": info.protocol,
         "synthetic": info.synthetic,
@@ -63,20 +63,19 @@ def summarise_model(
             info.classes[index]: {
                 "clips": int(sizes[index]),
                 **{name: values[index] for name, values in each.items()},
-                "auc": vote.auc(int(index), np.ones(len(truth))),
             }
             for index in np.flatnonzero(sizes)
         },
         "confusion": vote.confusion().tolist(),
     }
-    return _rounded(summary | {"notes": _notes(summary, info)})
+    return rounded(summary | {"notes": [*caveats(summary), info.verdict]})
 
 
-def _notes(summary: Summary, info: ClassifierInfo) -> list[str]:
+def caveats(summary: Summary) -> list[str]:
     notes = []
-    if info.synthetic:
+    if summary["synthetic"]:
         notes.append("The model was trained on synthetic tones. This says nothing about babies.")
-    if info.protocol == "published":
+    if summary["protocol"] == "published":
         notes.append(
             "The published protocol splits after augmenting, so copies of one recording are on "
             "both sides. On its own test split it measures memory, not recognition."
@@ -98,14 +97,14 @@ def _notes(summary: Summary, info: ClassifierInfo) -> list[str]:
         )
     if missing := summary["missing_classes"]:
         notes.append(f"No test clip, so left out of the averages: {', '.join(missing)}.")
-    return [*notes, info.verdict]
+    return notes
 
 
-def _rounded(value: Any) -> Any:
+def rounded(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _rounded(item) for key, item in value.items()}
+        return {key: rounded(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_rounded(item) for item in value]
+        return [rounded(item) for item in value]
     if isinstance(value, float):
         return None if np.isnan(value) else round(float(value), 4)
     return value

@@ -18,7 +18,7 @@ def figures_table(summary: Summary) -> Rows:
     return [
         ["", *(name[0].upper() + name[1:] for name in scorers)],
         *(
-            [title, *(_figure(s, name) for s in scorers.values())]
+            [title, *(figure_cell(s, name) for s in scorers.values())]
             for name, title in FIGURE_NAMES.items()
         ),
     ]
@@ -29,7 +29,7 @@ def class_table(summary: Summary) -> Rows:
     return [
         ["Class", "Clips", "Precision", "Recall", "F1", "AUC"],
         *(
-            [label, str(figures["clips"]), *(_figure(figures, name) for name in names)]
+            [label, str(figures["clips"]), *(figure_cell(figures, name) for name in names)]
             for label, figures in summary["per_class"].items()
         ),
     ]
@@ -43,7 +43,7 @@ def confusion_table(summary: Summary) -> Rows:
     ]
 
 
-def _figure(figures: dict[str, Any], name: str) -> str:
+def figure_cell(figures: dict[str, Any], name: str) -> str:
     if figures[name] is None:
         return "n/a"
     bounds = figures.get("intervals", {}).get(name)

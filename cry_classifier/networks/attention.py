@@ -34,11 +34,13 @@ class LocalSelfAttention(nn.Module):
             self.key = nn.Linear(size, ADDITIVE_UNITS, bias=False)
             self.score = nn.Linear(ADDITIVE_UNITS, 1)
 
-    def forward(self, frames: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, frames: Tensor, valid: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Map (batch, time, size) and its (batch, time) mask to the attended frames, and the
         attention that each frame received."""
         time, width = int(frames.shape[1]), self.width
         spare = -time % width
+        if valid is None:
+            valid = torch.ones_like(frames[..., 0])
         weight_of = valid[..., None].to(frames.dtype)
         queries, asking = (
             F.pad(part, (0, 0, 0, spare)).reshape(-1, (time + spare) // width, width, part.shape[2])

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from cry_classifier.config.networks import ConvolutionalFamily
+
 MAX_PATCH_VALUES = 64
 FRAMES_IN_CACHE = 128  # Times the 256 bands allowed, an index into these still fits 16 bits.
 
@@ -73,6 +75,16 @@ class ConvBlock(nn.Module):
     def _pooled(self, hidden: Tensor) -> Tensor:
         # ReLU and max commute, and there is less to rectify after pooling.
         return F.max_pool2d(hidden, (1, self.pool)).relu()
+
+
+def conv_blocks(config: ConvolutionalFamily, bands: int) -> tuple[nn.ModuleList, int]:
+    """A config's blocks, and how many values a frame they leave."""
+    channels = [2, *(layer.filters for layer in config.convolutions)]
+    blocks = nn.ModuleList(
+        ConvBlock(inputs, layer.filters, layer.kernel, layer.pool, config.dropout)
+        for inputs, layer in zip(channels, config.convolutions, strict=False)
+    )
+    return blocks, channels[-1] * config.pooled_bands(bands)
 
 
 class _PooledProduct(torch.autograd.Function):

@@ -45,6 +45,10 @@ class DetectorNetwork(nn.Module):
         self.head = nn.Conv2d(config.width, 2 * STRIDE, 1)
 
     def forward(self, log_mel: Tensor) -> Tensor:
+        return self.logits(self.hidden(log_mel))
+
+    def hidden(self, log_mel: Tensor) -> Tensor:
+        """The last layer before the head: (batch, width, 1, frames / STRIDE)."""
         loudest = F.pad(log_mel.amax(dim=2)[:, None], (LEVEL_PAST, LEVEL_FUTURE), value=-300.0)
         level = F.max_pool1d(loudest, LEVEL_PAST + LEVEL_FUTURE + 1, stride=1)
         relative = (log_mel[:, None] - level[..., None]).clamp(min=-RANGE_DB)
@@ -56,6 +60,9 @@ class DetectorNetwork(nn.Module):
         for layer, (dilation, ahead) in zip(self.temporal, TEMPORAL_LAYERS, strict=True):
             padding = (dilation * (2 - ahead), dilation * ahead)
             hidden = hidden + layer(F.pad(self.dropout(hidden), padding))
+        return hidden
+
+    def logits(self, hidden: Tensor) -> Tensor:
         return self.head(hidden).reshape(hidden.shape[0], 2, STRIDE, -1).transpose(2, 3).flatten(2)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cry_classifier.audio.channels import is_silent, mono_or_stereo
 from cry_classifier.audio.recording import Recording
-from cry_classifier.batch import Input, find_inputs, run_batch
+from cry_classifier.batch import Input, find_inputs, in_shard, run_batch
 from cry_classifier.detection.detector import Detector, Heard
 from cry_classifier.detection.intervals import frames_in
 from cry_classifier.errors import Failure
@@ -53,16 +53,18 @@ def predict(
     workdir: AnyPath = ".",
     plots: AnyPath | None = None,
     jobs: int | None = None,
+    shard: tuple[int, int] | None = None,
 ) -> Iterator[Prediction | Failure]:
     """Yield a prediction for each file, and each audio file below each folder, in order.
 
     `model` defaults to `default_model(workdir)`. `plots` is a folder for a picture of each.
+    `shard=(i, n)` takes the i-th of n even shares of the files.
     """
     if not isinstance(model, Classifier):
         model = Classifier.load(model or default_model(workdir))
     detector = Detector.load() if model.info.cry_check else None
     job = _Job(model, detector, Path(plots).absolute() if plots else None)
-    return run_batch(job, find_inputs(paths), jobs, "Predicting")
+    return run_batch(job, in_shard(find_inputs(paths), shard), jobs, "Predicting")
 
 
 def default_model(workdir: AnyPath = ".") -> AnyPath:

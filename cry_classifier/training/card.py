@@ -23,7 +23,8 @@ def classifier_card(info: ClassifierInfo, data: Manifest, history: History) -> s
     table = "\n".join(rows)
     return f"""# Classifier: {_as_text(info.config["name"])}
 
-A convolutional and recurrent frame classifier, for `cry predict`. It is not a medical device.
+A frame classifier of the `{info.config["model"]["family"]}` family, for `cry predict`.
+It is not a medical device.
 
 ## How far to trust it
 

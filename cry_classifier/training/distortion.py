@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from cry_classifier.config.pipeline import DistortConfig
-from cry_classifier.networks.reference import valid_frames
+from cry_classifier.networks.base import valid_frames
 
 CURVE_KNOTS = 6
 

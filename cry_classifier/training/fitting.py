@@ -1,5 +1,7 @@
 """Fit a classifier, calibrate it, test its skill, and write its model folder."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +10,21 @@ from torch import Tensor, nn
 from cry_classifier.corpus.manifest import Clip, Manifest, class_counts
 from cry_classifier.features import FRONT_END_FILE, as_batch
 from cry_classifier.model_folder import WEIGHTS_FILE, write_model_folder
-from cry_classifier.networks.reference import ReferenceNetwork
+from cry_classifier.networks.base import FrameClassifier
+from cry_classifier.networks.conv_transformer import ConvTransformerNetwork
+from cry_classifier.networks.families import build_network
+from cry_classifier.networks.tsesn import TsesnNetwork
 from cry_classifier.prediction.classifier import Classifier, ClassifierInfo, Skill
 from cry_classifier.prediction.voting import calibrated
 from cry_classifier.training.calibration import fit_evidence_weight, measure_skill
 from cry_classifier.training.card import classifier_card
 from cry_classifier.training.export import export_network, load_weights, settle_weights
 from cry_classifier.training.loop import History, fit
+from cry_classifier.training.pretraining import pretrain
+from cry_classifier.training.readout import fit_readout
 from cry_classifier.training.runtime import seed_torch
 from cry_classifier.training.task import ClassifierTask
+from cry_classifier.training.team import current_team
 from cry_classifier.units import Array
 
 
@@ -30,15 +38,33 @@ class WithSoftmax(nn.Module):
         return logits.softmax(dim=2), attention
 
 
-def fit_classifier(
-    task: ClassifierTask, planned: Manifest, start: Classifier | None, run: Path
-) -> tuple[ClassifierInfo, History]:
-    config, data = task.config, task.data
+def fit_network(
+    task: ClassifierTask, start: Classifier | None, run: Path
+) -> tuple[FrameClassifier, History]:
+    """Build the config's network, and fit it in its family's way."""
+    config = task.config
     seed_torch(config.seed)
-    network = ReferenceNetwork(config.model, config.extract.bands, len(task.classes))
+    network = build_network(config.model, config.extract.bands, len(task.classes))
     if start:
         load_weights(network, start.folder, None if start.info.classes == task.classes else "head")
+    if isinstance(network, TsesnNetwork):
+        return network, current_team().from_leader(partial(fit_readout, network, task, run))
+    seconds = 0.0
+    if isinstance(network, ConvTransformerNetwork) and not start:
+        seconds = pretrain(network, task, run)
     history = fit(network, task, config.train, config.seed, run)
+    return network, replace(history, seconds_before=seconds)
+
+
+def write_classifier(
+    network: FrameClassifier,
+    history: History,
+    task: ClassifierTask,
+    planned: Manifest,
+    start: Classifier | None,
+    run: Path,
+) -> ClassifierInfo:
+    config, data = task.config, task.data
     files = {WEIGHTS_FILE: settle_weights(network), FRONT_END_FILE: task.front_end.to_bytes()}
 
     seen_before = set(start.info.seen if start else ())
@@ -78,7 +104,7 @@ def fit_classifier(
     write_model_folder(
         run / "model", "classifier", info, files, classifier_card(info, data, history)
     )
-    return info, history
+    return info
 
 
 def _calibrate(

@@ -1,35 +1,33 @@
 """The one training loop: early stopping, and a checkpoint to resume from after every epoch."""
 
-import json
 import logging
 import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from cry_classifier.config.fitting import LoopConfig
 from cry_classifier.errors import UsageError
 from cry_classifier.progress import track
-from cry_classifier.storage import write_file, write_json
+from cry_classifier.storage import write_json
+from cry_classifier.training.checkpoint import Checkpoint, Figures
 from cry_classifier.training.optimizers import make_optimizer
 from cry_classifier.training.runtime import choose_device, precision, seed_torch, training_runtime
+from cry_classifier.training.team import current_team
 from cry_classifier.units import Array
 
 log = logging.getLogger(__name__)
 
-CHECKPOINT = "checkpoint.safetensors"
 AUTO_STEPS, AUTO_EPOCHS = 1000, (15, 80)
 WARM_UP_SHARE = 0.05
 MAX_GRADIENT_NORM = 5.0
-
-Figures = dict[str, float]
 
 
 class Task(Protocol):
@@ -40,8 +38,11 @@ class Task(Protocol):
 
     def batches(
         self, network: nn.Module, epoch: int, size: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Array, ...]]:
-        """One epoch. It may depend on the arguments only, or a resumed run would differ."""
+    ) -> Iterator[tuple[Array | Tensor, ...]]:
+        """This process's share of each batch of one epoch. Every process has the same `rng`.
+
+        It may depend on the arguments only, or a resumed run would differ.
+        """
 
     def loss(self, network: nn.Module, *batch: Tensor) -> Tensor: ...
 
@@ -54,6 +55,12 @@ class History:
     limit: int
     patience: int | None
     epochs: list[Figures]
+    seconds_before: float = 0.0
+    """Spent on pre-training."""
+
+    @property
+    def seconds(self) -> float:
+        return self.seconds_before + sum(figures["seconds"] for figures in self.epochs)
 
     @property
     def best_epoch(self) -> int:
@@ -73,30 +80,42 @@ def fit(network: nn.Module, task: Task, config: LoopConfig, seed: int, run: Path
 
     The network is left on the CPU, in evaluation mode, with the best epoch's weights.
     """
-    device = choose_device(config.device)
+    device, team = choose_device(config.device), current_team()
     network.to(device)
     optimizer = make_optimizer(network, config)
-    epochs, best = _restore(run / CHECKPOINT, network, optimizer)
-    history = History(_epoch_limit(task, config), config.patience, epochs)
+    history, best = History(_epoch_limit(task, config), config.patience, []), {}
+    if resumed := team.from_leader(lambda: Checkpoint.read(run)):
+        log.info("Resuming after epoch %d", len(resumed.epochs))
+        history.epochs, best = resumed.epochs, resumed.best
+        network.load_state_dict(resumed.current)
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": resumed.moments})
+    trainee = team.in_step(network)
     with training_runtime(device):
         while not history.is_finished:
             started, epoch = time.perf_counter(), len(history.epochs) + 1
-            loss = _train_epoch(network, task, optimizer, config, seed, epoch)
-            with torch.no_grad():
-                figures = {"loss": loss, **task.validate(network.eval())}
-            if not all(map(math.isfinite, figures.values())):
-                raise UsageError("Training diverged. Lower train.learning_rate.")
+            loss = _train_epoch(trainee, task, optimizer, config, seed, epoch)
+            team.match_buffers(network)
+            figures = team.from_leader(partial(_validated, network, task, loss))
             seconds = round(time.perf_counter() - started, 2)
             history.epochs.append({"epoch": epoch, **figures, "seconds": seconds})
             if history.best_epoch == epoch:
                 best = {name: value.cpu().clone() for name, value in network.state_dict().items()}
-            _save(run / CHECKPOINT, network, optimizer, history, best)
-            write_json(run / "history.json", history.epochs)
+            if team.leads:
+                write_json(run / "history.json", history.epochs)
+                moments = optimizer.state_dict()["state"]
+                Checkpoint(history.epochs, network.state_dict(), best, moments).write(run)
             shown = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
             log.info("Epoch %d/%d: %s", epoch, history.limit, shown.replace("_", " "))
-    write_json(run / "history.json", history.epochs)
     network.cpu().eval().load_state_dict(best)
     return history
+
+
+@torch.no_grad()
+def _validated(network: nn.Module, task: Task, loss: float) -> Figures:
+    figures = {"loss": loss, **task.validate(network.eval())}
+    if not all(map(math.isfinite, figures.values())):
+        raise UsageError("Training diverged. Lower train.learning_rate.")
+    return figures
 
 
 def _train_epoch(
@@ -110,16 +129,18 @@ def _train_epoch(
     device = next(network.parameters()).device
     steps = math.ceil(task.examples_per_epoch / config.batch_size)
     # Seeding by epoch means that a checkpoint need hold no generator's state.
-    seed_torch(seed, epoch)
+    seed_torch(seed, epoch, current_team().rank)
     rng = np.random.default_rng([seed, epoch])
-    batches = task.batches(network.eval(), epoch, config.batch_size, rng)
+    batches = task.batches(
+        getattr(network, "module", network).eval(), epoch, config.batch_size, rng
+    )
     total = torch.zeros((), device=device)
     network.train()
     for step, batch in enumerate(track(batches, f"Epoch {epoch}", steps), start=1):
         done = (epoch - 1 + step / steps) / _epoch_limit(task, config)
         optimizer.param_groups[0]["lr"] = config.learning_rate * _rate_factor(config, done)
         with precision(device):
-            loss = task.loss(network, *(torch.from_numpy(part).to(device) for part in batch))
+            loss = task.loss(network, *(torch.as_tensor(part, device=device) for part in batch))
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
@@ -139,41 +160,3 @@ def _rate_factor(config: LoopConfig, done: float) -> float:
     if config.schedule == "constant":
         return 1.0
     return min(done / WARM_UP_SHARE, 1.0) * (0.505 + 0.495 * math.cos(math.pi * done))
-
-
-def _save(
-    path: Path,
-    network: nn.Module,
-    optimizer: torch.optim.Optimizer,
-    history: History,
-    best: dict[str, Tensor],
-) -> None:
-    parts = {"current": network.state_dict(), "best": best, **optimizer.state_dict()["state"]}
-    tensors = {
-        f"{part}/{name}": value.cpu().clone(memory_format=torch.contiguous_format)
-        for part, values in parts.items()
-        for name, value in values.items()
-    }
-    write_file(path, safetensors.torch.save(tensors, {"history": json.dumps(history.epochs)}))
-
-
-def _restore(
-    path: Path, network: nn.Module, optimizer: torch.optim.Optimizer
-) -> tuple[list[Figures], dict[str, Tensor]]:
-    if not path.exists():
-        return [], {}
-    parts: dict[str, dict[str, Tensor]] = {}
-    try:
-        with safetensors.safe_open(path, "pt") as checkpoint:
-            epochs = json.loads(checkpoint.metadata()["history"])
-            for key in checkpoint.keys():  # noqa: SIM118  (it is not a dict)
-                part, name = key.split("/")
-                parts.setdefault(part, {})[name] = checkpoint.get_tensor(key).clone()
-    except safetensors.SafetensorError as error:
-        raise UsageError(f"{path} is damaged. Delete it to train from the start.") from error
-    network.load_state_dict(parts.pop("current"))
-    best = parts.pop("best")
-    moments = {int(index): values for index, values in parts.items()}
-    optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
-    log.info("Resuming after epoch %d", len(epochs))
-    return epochs, best

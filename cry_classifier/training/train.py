@@ -11,7 +11,6 @@ from cry_classifier.corpus.prepare import bring_up_to_date
 from cry_classifier.corpus.workdir import WorkdirState, data_folder
 from cry_classifier.errors import UsageError, require_extra
 from cry_classifier.prediction.classifier import Classifier, ClassifierInfo
-from cry_classifier.runs import open_run
 from cry_classifier.units import AnyPath
 
 log = logging.getLogger(__name__)
@@ -37,6 +36,7 @@ def train(
 
     `config` defaults to the one given to `prepare`; data stages that it changes are redone first.
     `init` is a model to fine-tune, whose network and features then replace the config's.
+    Under `torchrun`, the processes share each batch, and the first writes the run.
     """
     require_extra("train", "torch", "onnx")
     folder = data_folder(workdir)
@@ -52,9 +52,10 @@ def train(
     assert planned is not None
     assert data is not None
 
-    from cry_classifier.training.fitting import fit_classifier
-    from cry_classifier.training.loop import CHECKPOINT
+    from cry_classifier.training.fitting import fit_network, write_classifier
+    from cry_classifier.training.shared_run import training_run
     from cry_classifier.training.task import ClassifierTask
+    from cry_classifier.training.team import current_team
 
     facts = {
         "kind": "classifier",
@@ -63,12 +64,15 @@ def train(
         "data_fingerprint": data.facts["fingerprint"],
         "init": start and start.folder.digest,
     }
-    with open_run(workdir, resolved.name, resolved, facts) as run:
+    with training_run(workdir, resolved.name, resolved, facts) as run:
         log.info("Training %s (%s protocol) in %s", resolved.name, facts["protocol"], run)
-        with TemporaryFile(dir=run) as scratch:
+        team = current_team()
+        with TemporaryFile(dir=run if team.leads else folder) as scratch:
             task = ClassifierTask(data, resolved, scratch)
-            info, history = fit_classifier(task, planned, start, run)
-        (run / CHECKPOINT).unlink()
+            network, history = fit_network(task, start, run)
+            info = team.from_leader(
+                lambda: write_classifier(network, history, task, planned, start, run)
+            )
     return Trained(run.absolute() / "model", info, history.epochs, history.best_epoch)
 
 
@@ -79,6 +83,6 @@ def _with_design_of(start: Classifier, config: Config) -> Config:
     design = {
         "clean": {"sample_rate": start.folder.front_end.rate},
         "extract": start.info.features.model_dump(exclude={"frames"}),
-        "model": start.info.config["model"],
+        "model": from_layers({"model": start.info.config["model"]}).model.model_dump(),
     }
     return from_layers(config.model_dump(), design)

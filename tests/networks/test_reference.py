@@ -6,13 +6,10 @@ import torch
 from cry_classifier import load_config
 from cry_classifier.networks import convolution
 from cry_classifier.networks.attention import LocalSelfAttention
+from cry_classifier.networks.base import valid_frames
 from cry_classifier.networks.convolution import ConvBlock, dropout_mask
-from cry_classifier.networks.reference import ReferenceNetwork, valid_frames
-
-
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
+from cry_classifier.networks.recurrent import WIDE_INPUT, Recurrent
+from cry_classifier.networks.reference import ReferenceNetwork
 
 
 def test_the_default_network_is_the_published_one():
@@ -76,13 +73,11 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     assert dropped.mean() == pytest.approx(1, abs=0.01)
 
 
-@pytest.mark.parametrize("training", [True, False])
-@pytest.mark.parametrize("overrides", [[], ["model.cell=gru", "model.attention=additive"]])
-def test_padding_changes_nothing(overrides, training):
-    config = load_config("custom", ["model.dropout=0", *overrides]).model
-    network = ReferenceNetwork(config, 40, 3).train(training)
-    features, lengths = torch.randn(1, 2, 20, 40), torch.tensor([20])
-    padded = torch.nn.functional.pad(features, (0, 0, 0, 30))
-    (tight, _), (loose, attention) = network(features, lengths), network(padded, lengths)
-    torch.testing.assert_close(loose[:, :20], tight, atol=1e-4, rtol=1e-4)
-    assert not attention[:, 20:].any()
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+def test_the_fast_recurrence_equals_torchs(cell):
+    layer, lengths = Recurrent(WIDE_INPUT, 5, cell, bidirectional=True), torch.tensor([9, 4])
+    frames, target = torch.randn(2, 9, WIDE_INPUT, requires_grad=True) / 9, torch.randn(2, 9, 10)
+    fast, plain = (layer.train(mode)(frames, lengths) for mode in (True, False))
+    torch.testing.assert_close(fast, plain)
+    wrt = [frames, *layer.parameters()]
+    torch.testing.assert_close(*(torch.autograd.grad(out, wrt, target) for out in (fast, plain)))

@@ -6,20 +6,13 @@ from importlib.metadata import version
 import numpy as np
 import pytest
 import torch
-from builders import QUICK, tone_corpus, write_table
+from builders import QUICK, write_table
 from safetensors.torch import load_file
 
 import cry_classifier as api
-from cry_classifier.errors import UsageError
 from cry_classifier.training import loop
 from cry_classifier.training.distortion import distort
 from cry_classifier.training.export import export_network
-
-
-@pytest.fixture
-def prepared(tmp_path):
-    table = write_table(tmp_path / "clips.csv", tone_corpus(tmp_path))
-    return api.prepare("custom", [*QUICK, "train.batch_size=8"], source=table)
 
 
 def weights(trained):
@@ -124,18 +117,6 @@ def test_fine_tuning_starts_from_the_model_and_remembers_whom_it_met(prepared, s
     torch.testing.assert_close(after["dense.0.weight"], before["dense.0.weight"])
 
 
-@pytest.mark.parametrize(
-    "overrides",
-    [
-        ["model.cell=gru", "model.attention=additive"],
-        ["model.attention=none", "model.bidirectional=no"],
-    ],
-)
-def test_other_cells_and_attention_train_and_predict(prepared, overrides):
-    trained = api.train(overrides=[*overrides, "train.epochs=12"])
-    assert [found.vote for found in api.predict("low/s0-0.wav", model=trained.model)] == ["low"]
-
-
 def test_an_export_that_froze_a_shape_is_caught():
     class Frozen(torch.nn.Module):
         def forward(self, x):
@@ -152,18 +133,3 @@ def test_distortion_is_fresh_and_leaves_padding_zero():
     assert not torch.equal(first[:, :, :5], second[:, :, :5])
     assert ((new_lengths - lengths).abs() <= 0.42 * lengths + 23).all()
     assert all(not clip[:, length:].any() for clip, length in zip(first, new_lengths, strict=True))
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
-def test_a_missing_device_is_named(prepared):
-    with pytest.raises(UsageError, match="no such device"):
-        api.train(overrides=["train.device=cuda"])
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-def test_cuda_training_learns_and_repeats(prepared):
-    first, second = (
-        api.train(overrides=["train.device=cuda", "train.epochs=12"]) for _ in range(2)
-    )
-    assert first.history[-1]["validation_balanced_accuracy"] == 1
-    assert weights(first) == weights(second)

@@ -1,0 +1,6 @@
+# The reference network with additive attention.
+
+model:
+  family: reference
+  attention: additive
+  attention_width: 16

@@ -1,0 +1,5 @@
+# The reference network with a GRU.
+
+model:
+  family: reference
+  cell: gru

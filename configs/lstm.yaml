@@ -1,0 +1,5 @@
+# The reference network without attention.
+
+model:
+  family: reference
+  attention: none

@@ -1,0 +1,4 @@
+# The default's network, whatever the prepared config has: CNN, LSTM and local attention.
+
+model:
+  family: reference

@@ -1,0 +1,1 @@
+"""Cross-validating several configs on the same folds."""

@@ -1,0 +1,180 @@
+"""Cross-validating configs on the same folds, beside two baselines."""
+
+import logging
+import os
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cry_classifier.comparison.contestants import Bench, Contestant, MostFrequent, Network, Outcome
+from cry_classifier.comparison.folds import Fold, grouped_folds, published_folds
+from cry_classifier.comparison.probes import SVM_NAME, EncoderProbe, MfccSvm
+from cry_classifier.comparison.summary import summarise_comparison
+from cry_classifier.config.pipeline import Config
+from cry_classifier.corpus.clean import failures
+from cry_classifier.corpus.manifest import Clip, Manifest
+from cry_classifier.corpus.prepare import bring_up_to_date
+from cry_classifier.corpus.split import with_groups
+from cry_classifier.corpus.workdir import WorkdirState, data_folder
+from cry_classifier.errors import Failure, UsageError, require_extra
+from cry_classifier.evaluation.summary import Summary
+from cry_classifier.runs import COMPARISON_FILE, library_versions, open_run
+from cry_classifier.storage import (
+    PARTIAL_PREFIX,
+    locked,
+    read_json,
+    short_digest,
+    write_file,
+    write_json,
+)
+from cry_classifier.units import AnyPath
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    metrics: Summary
+    report: Path
+    failures: list[Failure]
+    """Files of the source that could not be read."""
+
+
+def compare(
+    configs: AnyPath | Sequence[AnyPath] = (),
+    overrides: Sequence[str] = (),
+    *,
+    encoders: Sequence[str] = (),
+    workdir: AnyPath = ".",
+    jobs: int | None = None,
+) -> Comparison:
+    """Cross-validate each config on what the workdir has prepared, and write JSON and HTML reports.
+
+    Configs are read as `train` reads them, and `overrides` apply to all. The first sets the folds
+    and the baselines' data. `encoders` are Hugging Face models to try with a linear head.
+    What an earlier comparison has already trained on the same fold is not trained again.
+    """
+    require_extra("train")
+    data = data_folder(workdir)
+    state = WorkdirState.read(data)
+    given = [configs] if isinstance(configs, str | os.PathLike) else list(dict.fromkeys(configs))
+    resolved = [state.resolve(c, overrides)[0] for c in given or ([] if encoders else [None])]
+    settings = resolved[0] if resolved else state.resolve(None, overrides)[0]
+    _check_one_protocol(resolved)
+
+    def cleaned(config: Config) -> Manifest:
+        manifest = bring_up_to_date("clean", state, config, data, jobs).cleaned
+        assert manifest is not None
+        return manifest
+
+    manifests = {config.clean.model_dump_json(): config for config in (settings, *resolved)}
+    stages = {key: cleaned(config) for key, config in manifests.items()}
+    first = stages[settings.clean.model_dump_json()]
+    contestants: list[Contestant] = [
+        MostFrequent(settings, first),
+        MfccSvm(SVM_NAME, settings, first),
+        *(EncoderProbe(name, settings, first) for name in dict.fromkeys(encoders)),
+        *(
+            Network(name, config, stages[config.clean.model_dump_json()])
+            for name, config in zip(_names(resolved), resolved, strict=True)
+        ),
+    ]
+    clips, notes = _common_clips(list(stages.values()))
+    protocol = settings.augment.protocol
+    make_folds = grouped_folds if protocol == "grouped" else published_folds
+    folds = make_folds(clips, settings.compare, settings.seed)
+
+    facts = {
+        "protocol": protocol,
+        "synthetic": first.facts["synthetic"],
+        "grouped_by": "speaker" if all(clip.uploader for clip in clips) else "recording",
+    }
+    key = short_digest([(contestant.name, contestant.identity) for contestant in contestants])
+    record = {"kind": "comparison", "contestants": key, **facts}
+    with open_run(workdir, "compare", settings, record) as run:
+        outcomes = _hold(contestants, folds, data / "compare", run, jobs)
+        metrics = summarise_comparison(outcomes, settings, facts)
+        metrics["notes"] += notes
+        metrics["configs"] = {
+            c.name: c.config.model_dump(mode="json") for c in contestants if isinstance(c, Network)
+        }
+
+        from cry_classifier.comparison.report import html_report
+
+        write_file(run / "report.html", html_report(metrics))
+        write_json(run / COMPARISON_FILE, metrics)
+    return Comparison(metrics, run.absolute() / "report.html", failures(first))
+
+
+def _check_one_protocol(configs: Sequence[Config]) -> None:
+    is_leaky = any(config.augment.protocol == "published" for config in configs)
+    if is_leaky and any(config.augment != configs[0].augment for config in configs):
+        raise UsageError(
+            "The published protocol splits after augmenting, so only configs with the same "
+            "`augment` section can share its folds. Compare the others separately."
+        )
+
+
+def _names(configs: Sequence[Config]) -> list[str]:
+    """Two files may have one name."""
+    seen = Counter({MostFrequent.name: 1, SVM_NAME: 1})
+    names = []
+    for config in configs:
+        seen[config.name] += 1
+        names.append(config.name + f" ({seen[config.name]})" * (seen[config.name] > 1))
+    return names
+
+
+def _common_clips(stages: Sequence[Manifest]) -> tuple[list[Clip], list[str]]:
+    """The clips that every config keeps, less any test split that the source sets aside."""
+    kept = [{clip.id for clip in stage.kept()} for stage in stages]
+    common = set.intersection(*kept)
+    clips = with_groups([clip for clip in stages[0].clips if clip.id in common])
+    sealed = {clip.group for clip in clips if clip.split == "test"}
+    usable = [clip for clip in clips if clip.group not in sealed]
+    notes = []
+    if uneven := len(set.union(*kept) - common):
+        notes.append(f"Left out {uneven} clips that only some of the configs keep.")
+    if sealed:
+        notes.append(
+            f"Left out the {len(clips) - len(usable)} clips of the source's own test split, "
+            "so that it stays a fair test of the model that you choose."
+        )
+    return usable, notes
+
+
+def _hold(
+    contestants: Sequence[Contestant],
+    folds: Sequence[Fold],
+    store: Path,
+    run: Path,
+    jobs: int | None,
+) -> dict[str, list[Outcome]]:
+    outcomes: dict[str, list[Outcome]] = {contestant.name: [] for contestant in contestants}
+    versions = library_versions("scikit-learn")
+    for number, fold in enumerate(folds, start=1):
+        # The prefix lets a resumed run sweep up what a killed one left.
+        with TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=run) as scratch:
+            for contestant in contestants:
+                folder = store / short_digest(contestant.identity, fold.key, versions)
+                with locked(folder):
+                    outcome = _stored(folder / "outcome.json")
+                    done = " (done before)" if outcome else ""
+                    log.info("Fold %d/%d: %s%s", number, len(folds), contestant.name, done)
+                    if not outcome:
+                        bench = Bench(Path(scratch), folder / "training", jobs)
+                        outcome = contestant.compete(fold, bench)
+                        write_json(folder / "outcome.json", asdict(outcome))
+                    shutil.rmtree(folder / "training", ignore_errors=True)
+                outcomes[contestant.name].append(outcome)
+    return outcomes
+
+
+def _stored(path: Path) -> Outcome | None:
+    with suppress(FileNotFoundError, ValueError, TypeError):
+        return Outcome(**read_json(path))
+    return None

@@ -1,0 +1,114 @@
+"""What is compared: each contestant learns from a fold's data and answers for its test clips."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, Protocol
+
+import numpy as np
+
+from cry_classifier.comparison.folds import Fold
+from cry_classifier.config.pipeline import Config
+from cry_classifier.corpus.extract import extract
+from cry_classifier.corpus.manifest import Clip, Manifest, class_counts
+from cry_classifier.units import Array, Seconds
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One contestant's answers on one fold."""
+
+    clips: list[dict[str, str]]
+    """The id, label, group and chosen class of each test clip."""
+    scores: dict[str, list[float]]
+    """For each class that it learned, a score for each clip."""
+    parameters: int
+    seconds: Seconds
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where a contestant may write."""
+
+    scratch: Path
+    """Shared by the fold's contestants, and deleted after it."""
+    own: Path
+    """Kept if the comparison is interrupted."""
+    jobs: int | None
+
+
+class Contestant(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def identity(self) -> Any:
+        """Everything but the fold that its outcome depends on, as JSON-like data."""
+
+    def compete(self, fold: Fold, bench: Bench) -> Outcome: ...
+
+
+def outcome_of(
+    clips: Sequence[Clip],
+    classes: Sequence[str],
+    chosen: Sequence[int],
+    scores: Array,
+    cost: tuple[int, Seconds],
+) -> Outcome:
+    rows = [
+        {"id": clip.id, "label": clip.label, "group": clip.group, "chosen": classes[index]}
+        for clip, index in zip(clips, chosen, strict=True)
+    ]
+    return Outcome(rows, dict(zip(classes, scores.T.tolist(), strict=True)), *cost)
+
+
+@dataclass(frozen=True)
+class Network:
+    name: str
+    config: Config
+    cleaned: Manifest
+
+    @property
+    def identity(self) -> Any:
+        sections = {"seed", "augment", "extract", "model", "train"}
+        return self.cleaned.key, self.config.model_dump(include=sections)
+
+    def compete(self, fold: Fold, bench: Bench) -> Outcome:
+        from cry_classifier.training.fitting import fit_network
+        from cry_classifier.training.task import ClassifierTask
+
+        config = self.config.model_copy(update={"seed": self.config.seed + fold.seed})
+        augmented = fold.augmented(self.cleaned, config, bench.scratch, bench.jobs)
+        data = extract(self.cleaned, augmented, config.extract, bench.scratch, bench.jobs)
+        with TemporaryFile(dir=bench.scratch) as features:
+            task = ClassifierTask(data, config, features)
+            network, history = fit_network(task, None, bench.own)
+            tallies = task.tallies(network, test := data.kept("test"))
+        cost = sum(weight.numel() for weight in network.parameters()), history.seconds
+        votes, means = [tally.winner for tally in tallies], [tally.mean for tally in tallies]
+        return outcome_of(test, task.classes, votes, np.array(means), cost)
+
+
+@dataclass(frozen=True)
+class MostFrequent:
+    config: Config
+    cleaned: Manifest
+    name = "most frequent class"
+
+    @property
+    def identity(self) -> Any:
+        return self.name, self.cleaned.key, self.config.augment.model_dump()
+
+    def compete(self, fold: Fold, bench: Bench) -> Outcome:
+        data = fold.augmented(self.cleaned, self.config, bench.scratch, bench.jobs)
+        started, test = time.perf_counter(), data.kept("test")
+        # A grouped test split keeps the classes' natural shares, so count before the balancing.
+        natural = [clip for clip in fold.clips if clip.split != "test"]
+        is_grouped = self.config.augment.protocol == "grouped"
+        counts = class_counts(natural if is_grouped else data.kept("train"))
+        classes = sorted(counts)
+        chosen = [classes.index(max(classes, key=counts.__getitem__))] * len(test)
+        scores = np.eye(len(classes))[chosen]
+        return outcome_of(test, classes, chosen, scores, (0, time.perf_counter() - started))

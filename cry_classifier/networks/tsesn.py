@@ -1,0 +1,94 @@
+"""The task-synchronized echo state network of Lukoševičius and Uselis (arXiv 2204.05192)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from cry_classifier.config.networks import TsesnConfig
+from cry_classifier.networks.base import FrameClassifier, rows_at, valid_frames
+from cry_classifier.networks.sounding import Sounding
+
+
+class TaskSynchronizedESN(nn.Module):
+    """h <- (1 - a dt) h + a dt tanh(W_in [1; x] + W h), with `leak` for a, and a dt capped at 1.
+
+    Maps (batch, time, inputs) and (batch, time) step sizes to (batch, time, units) states.
+    The weights are random and are never trained; fit a `RidgeReadout` to the states.
+    """
+
+    from_input: Tensor
+    from_state: Tensor
+
+    def __init__(
+        self, inputs: int, units: int, leak: float, radius: float, input_scale: float = 1.0
+    ) -> None:
+        super().__init__()
+        self.leak = leak
+        reservoir = torch.rand(units, units) - 0.5
+        reservoir *= radius / torch.linalg.eigvals(reservoir).abs().max()
+        self.register_buffer("from_input", input_scale * (torch.rand(units, 1 + inputs) - 0.5))
+        self.register_buffer("from_state", reservoir)
+
+    def forward(self, inputs: Tensor, dt: Tensor, state: Tensor | None = None) -> Tensor:
+        if state is None:
+            state = inputs.new_zeros(inputs.shape[0], len(self.from_state))
+        drives = F.linear(inputs, self.from_input[:, 1:], self.from_input[:, 0])
+        return _run(drives, (self.leak * dt).clamp(max=1), state, self.from_state.T)
+
+
+@torch.jit.script_if_tracing
+def _run(drives: Tensor, shares: Tensor, state: Tensor, reservoir: Tensor) -> Tensor:
+    states = []
+    for step in range(drives.shape[1]):
+        target = torch.addmm(drives[:, step], state, reservoir).tanh()
+        state = state + shares[:, step].unsqueeze(1) * (target - state)
+        states.append(state)
+    return torch.stack(states, dim=1)
+
+
+class RidgeReadout:
+    """Least squares on [1; rows] with a ridge penalty, gathered a batch of rows at a time."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        self._gram = torch.zeros(1 + inputs + outputs, 1 + inputs + outputs, dtype=torch.float64)
+        self._split = 1 + inputs
+
+    @property
+    def count(self) -> float:
+        """The rows so far, by weight."""
+        return self._gram[0, 0].item()
+
+    def add(self, rows: Tensor, targets: Tensor, weights: Tensor | None = None) -> None:
+        rows = torch.cat([F.pad(rows, (1, 0), value=1.0), targets], dim=1).cpu().double()
+        self._gram.addmm_((rows if weights is None else rows * weights.cpu()[:, None]).T, rows)
+
+    def solve(self, penalty: float) -> tuple[Tensor, Tensor]:
+        """The weight and bias of the linear layer, in double precision."""
+        gram, cross = self._gram[: self._split].tensor_split([self._split], dim=1)
+        solution = torch.linalg.solve(gram + penalty * torch.eye(len(gram)).to(gram), cross)
+        return solution[1:].T, solution[0]
+
+    def error(self, weight: Tensor, bias: Tensor) -> float:
+        """That layer's mean squared error over the rows, summed over the outputs."""
+        residual = torch.cat([bias[:, None], weight, -torch.eye(len(bias)).to(bias)], dim=1)
+        return (residual @ self._gram * residual).sum().item() / self.count
+
+
+class TsesnNetwork(FrameClassifier):
+    def __init__(self, config: TsesnConfig, bands: int, classes: int) -> None:
+        super().__init__()
+        self.config = config
+        self.reservoir = TaskSynchronizedESN(
+            2 * bands, config.units, config.leak, config.radius, config.input_scale
+        )
+        self.head = nn.Linear(2 * bands + config.units, classes)
+
+    def read(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Sounding]:
+        """What the readout sees at each step: the frame and the reservoir's state."""
+        sounding = Sounding.of(features, valid_frames(lengths, features.shape[2]), self.config)
+        frames = rows_at(features.transpose(1, 2).flatten(2), sounding.frames)
+        return torch.cat([frames, self.reservoir(frames, sounding.dt)], dim=2), sounding
+
+    def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        rows, sounding = self.read(features, lengths)
+        return sounding.spread(self.head(rows)), sounding.kept.float()
