@@ -10,6 +10,11 @@ from cry_classifier.text import csv_text
 FIGURES = ("balanced_accuracy", "confident_share", "confident_accuracy")
 
 
+def digit_rows(folder: Path) -> list[tuple[str, ...]]:
+    """The path, digit and speaker of each recording."""
+    return [(str(p.absolute()), *p.stem.split("_")[:2]) for p in sorted(folder.glob("*.wav"))]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", type=Path, help="the folder of DIGIT_SPEAKER_TAKE.wav")
@@ -18,9 +23,7 @@ def main() -> None:
 
     workdir = arguments.workdir
     workdir.mkdir(parents=True, exist_ok=True)
-    clips = [
-        (str(p.absolute()), *p.stem.split("_")[:2]) for p in arguments.recordings.glob("*.wav")
-    ]
+    clips = digit_rows(arguments.recordings)
     results = []
     for left_out in sorted({speaker for *_, speaker in clips}):
         rows = [(*clip, "test" if clip[2] == left_out else "train") for clip in clips]

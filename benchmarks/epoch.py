@@ -1,6 +1,8 @@
 """Prints the seconds and peak MB of one training epoch on a workdir's prepared data.
 
 python epoch.py cry|plain WORKDIR
+
+It uses a GPU if there is one. A first epoch then warms the card up, and the second is timed.
 """
 
 import io
@@ -11,33 +13,46 @@ import time
 import numpy as np
 import torch
 from baselines import plain
+from torch.nn import functional as F
 
 import cry_classifier as cry
-from cry_classifier.networks.reference import ReferenceNetwork
+from cry_classifier.networks.families import build_network
 from cry_classifier.training import loop
 from cry_classifier.training.optimizers import make_optimizer
 from cry_classifier.training.runtime import training_runtime
 from cry_classifier.training.task import ClassifierTask
 
 
+def our_epoch(task: ClassifierTask):
+    config = task.config
+    network = build_network(config.model, 40, 9).to(task.device)
+    optimizer = make_optimizer(network, config.train)
+
+    def run() -> None:
+        with training_runtime(task.device):
+            loop._train_epoch(network, task, optimizer, config.train, config.seed, 1)
+
+    return run
+
+
+def plain_epoch(task: ClassifierTask):
+    network = plain.Network().to(task.device)
+    optimizer = torch.optim.Adam(network.parameters())
+    batches = [
+        [part.cpu() for part in (F.pad(clips, (0, 0, 0, plain.FRAMES - clips.shape[2])), *rest)]
+        for clips, *rest in task.batches(network, 1, 64, np.random.default_rng(0))
+    ]
+    return lambda: plain.train_epoch(network, optimizer, batches, task.device)
+
+
 def main(kind: str, workdir: str) -> None:
     prepared = cry.extract(workdir=workdir)
-    config, task = (
-        prepared.config,
-        ClassifierTask(prepared.extracted, prepared.config, io.BytesIO()),
-    )
-    network = ReferenceNetwork(config.model, 40, 9) if kind == "cry" else plain.Network()
-    optimizer = make_optimizer(network, config.train)
-    batches = [
-        (np.pad(features, ((0, 0), (0, 0), (0, plain.FRAMES - features.shape[2]), (0, 0))), *rest)
-        for features, *rest in task.batches(network, 1, 64, np.random.default_rng(0))
-    ]
+    task = ClassifierTask(prepared.extracted, prepared.config, io.BytesIO())
+    epoch = {"cry": our_epoch, "plain": plain_epoch}[kind](task)
+    if task.device.type != "cpu":
+        epoch()
     started = time.perf_counter()
-    if kind == "cry":
-        with training_runtime(torch.device("cpu")):
-            loop._train_epoch(network, task, optimizer, config.train, config.seed, 1)
-    else:
-        plain.train_epoch(network, optimizer, [tuple(map(torch.from_numpy, b)) for b in batches])
+    epoch()  # Both end by reading the loss, which waits for the device.
     print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
 

@@ -55,7 +55,7 @@ def pitch_and_rhythm(samples: np.ndarray, cries: list) -> np.ndarray:
         part = samples[round(start * pitch.RATE) : round(end * pitch.RATE)]
         if len(part) < 3 * pitch.WINDOW:
             continue
-        track = pitch.pitch_track(part)
+        (track,) = pitch.pitch_tracks([part])
         octaves = np.log2(track[track > 0]) if np.count_nonzero(track) > 4 else np.full(5, 8.7)
         low, middle, high = np.quantile(octaves, [0.1, 0.5, 0.9])
         first, _, last = np.array_split(part, 3)

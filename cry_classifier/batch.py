@@ -1,7 +1,7 @@
 """Working through files and folders in order, where one bad file does not stop the rest."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from cry_classifier.audio.files import audio_files_in
 from cry_classifier.errors import Failure, InputError, UsageError
-from cry_classifier.parallel import parallel_map
+from cry_classifier.parallel import core_count, parallel_map
 from cry_classifier.progress import track
 from cry_classifier.storage import short_digest
 from cry_classifier.units import AnyPath
@@ -18,6 +18,7 @@ from cry_classifier.units import AnyPath
 R = TypeVar("R")
 DEFAULT_OUT = "cry-output"
 MAX_NAME_BYTES = 200  # leaves room for our suffixes in the usual 255
+MAX_THREADS_A_FILE = 4  # One thread decodes, and cannot feed more.
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,11 @@ def in_shard(inputs: list[R], shard: tuple[int, int] | None) -> list[R]:
     if not (count >= 1 and 0 <= index <= count):
         raise UsageError(f"There is no shard {index}/{count}. Give I/N, with I from 1 to N.")
     return inputs[(index - 1) % count :: count]
+
+
+def threads_a_file(jobs: int | None, inputs: Sized) -> int:
+    """With fewer files than cores, each file gets several."""
+    return min((jobs or core_count()) // max(len(inputs), 1), MAX_THREADS_A_FILE)
 
 
 def run_batch(

@@ -101,6 +101,17 @@ def tone_corpus(root, speakers=6, takes=2):
     return rows
 
 
+def own_recordings(root, count):
+    """Ten seconds with three wails, then ten with a beep."""
+    for night in range(count):
+        audio = np.concatenate(
+            [crying(10, (1, 4, 7), 400 + 15 * night, night), noise(10, seed=night)]
+        )
+        audio[13 * RATE : 14 * RATE] += tone(1, 500 + 100 * night)
+        save(root / f"{night}.wav", audio)
+        (root / f"{night}.txt").write_text("".join(f"{t}\t{t + 1}\tcry\n" for t in (1, 4, 7)))
+
+
 def write_table(path, rows, header="path,label,group"):
     path.write_text("\n".join([header, *(",".join(row) for row in rows)]) + "\n", "utf-8")
     return path

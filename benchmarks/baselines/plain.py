@@ -33,21 +33,25 @@ class Network(nn.Module):
 
     def forward(self, features: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
         hidden = self.lstm(self.conv(features).transpose(1, 2).flatten(2))[0]
-        time = torch.arange(hidden.shape[1])
+        time = torch.arange(hidden.shape[1], device=hidden.device)
         distance = time - time[:, None]
         allowed = (distance >= -16) & (distance < 16) & (time < lengths[:, None, None])
         scores = torch.tanh(self.query(hidden) @ hidden.transpose(1, 2))
         return self.head(scores.masked_fill(~allowed, -1e4).softmax(dim=2) @ hidden)
 
 
-def train_epoch(network: Network, optimizer: torch.optim.Optimizer, batches: list) -> None:
-    for features, lengths, targets in batches:
+def train_epoch(
+    network: Network, optimizer: torch.optim.Optimizer, batches: list, device: torch.device
+) -> float:
+    for batch in batches:
+        features, lengths, targets = (part.to(device) for part in batch)
         logits = network(features, lengths)
-        valid = torch.arange(FRAMES) < lengths[:, None]
+        valid = torch.arange(FRAMES, device=device) < lengths[:, None]
         loss = nn.functional.cross_entropy(logits[valid], targets[:, None].expand_as(valid)[valid])
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
+    return loss.item()
 
 
 def log_mel(audio: np.ndarray, bands: int = 40, size: int = 320) -> np.ndarray:
@@ -65,13 +69,13 @@ def features(audio: np.ndarray) -> np.ndarray:
 
 def load_detector():
     """The bundled detector's network, run eagerly. Returns a test for whether audio has a cry."""
-    from cry_classifier.config.recipe import Recipe
+    from cry_classifier.config.recipe import DetectorNetworkConfig
     from cry_classifier.detection.detector import Detector
     from cry_classifier.networks.detector import DetectorNetwork, sustained
     from cry_classifier.training.export import load_weights
 
     bundled = Detector.load()
-    network = DetectorNetwork(Recipe(**bundled.info.config).model, 64).eval()
+    network = DetectorNetwork(DetectorNetworkConfig(**bundled.info.config["model"]), 64).eval()
     load_weights(network, bundled.folder)
 
     def has_cry(audio: np.ndarray) -> bool:

@@ -128,9 +128,12 @@ def _silence(seconds: Seconds, rate: int) -> Iterator[Block]:
 
 
 def _as_floats(frame: AudioFrame) -> Samples:
-    # Setting up a converter takes as long as decoding a second of sound, so mono goes without.
-    if frame.layout.nb_channels == 1 and frame.format.packed.name in FULL_SCALE:
-        return np.divide(frame.to_ndarray(), FULL_SCALE[frame.format.packed.name], dtype=np.float32)
+    # Setting up a converter takes as long as decoding a second of sound, so the usual go without.
+    channels, scale = frame.layout.nb_channels, FULL_SCALE.get(frame.format.packed.name)
+    if scale and channels <= 2:
+        values = frame.to_ndarray()
+        values = values if frame.format.is_planar else values.reshape(-1, channels).T
+        return np.divide(values, scale, dtype=np.float32, order="C")
     (packed,) = av.AudioResampler(format="flt").resample(frame)
     return packed.to_ndarray().reshape(packed.samples, -1).T.astype(np.float32, order="C")
 

@@ -8,18 +8,24 @@ import numpy as np
 from cry_classifier.units import Samples
 
 
-def gathered(blocks: Iterable[Samples], length: int) -> Iterator[Samples]:
-    """The same stream in blocks of at least `length` samples, but for the last."""
+def in_lists(blocks: Iterable[Samples], length: int) -> Iterator[list[Samples]]:
+    """Runs of blocks that hold at least `length` samples, but for the last."""
     held: list[Samples] = []
     size = 0
     for block in blocks:
         held.append(block)
         size += block.shape[-1]
         if size >= length:
-            yield np.concatenate(held, axis=-1)
+            yield held
             held, size = [], 0
-    if size:
-        yield np.concatenate(held, axis=-1)
+    if held:
+        yield held
+
+
+def gathered(blocks: Iterable[Samples], length: int) -> Iterator[Samples]:
+    """The same stream in blocks of at least `length` samples, but for the last."""
+    joined = (np.concatenate(run, axis=-1) for run in in_lists(blocks, length))
+    return (block for block in joined if block.size)
 
 
 def windows(blocks: Iterable[Samples], length: int, step: int) -> Iterator[Samples]:

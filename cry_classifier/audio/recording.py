@@ -123,12 +123,14 @@ def resample(blocks: Iterable[Samples], rate: int, new_rate: int) -> Iterator[Sa
         return
     import soxr
 
-    stream, block = None, None
+    # A stream for each channel is twice as fast as one for all.
+    streams: list[soxr.ResampleStream] = []
+    block = None
     for block in blocks:
-        stream = stream or soxr.ResampleStream(rate, new_rate, len(block))
-        yield stream.resample_chunk(block.T).T
-    if stream is not None and block is not None:
-        yield stream.resample_chunk(block[:, :0].T, last=True).T
+        streams = streams or [soxr.ResampleStream(rate, new_rate, 1) for _ in block]
+        yield np.stack([s.resample_chunk(row) for s, row in zip(streams, block, strict=True)])
+    if block is not None:
+        yield np.stack([stream.resample_chunk(block[0, :0], last=True) for stream in streams])
 
 
 def wav_bytes(samples: Samples, rate: int, subtype: str = "PCM_16") -> bytes:

@@ -62,8 +62,10 @@ def compare(
     data = data_folder(workdir)
     state = WorkdirState.read(data)
     given = [configs] if isinstance(configs, str | os.PathLike) else list(dict.fromkeys(configs))
-    resolved = [state.resolve(c, overrides)[0] for c in given or ([] if encoders else [None])]
+    resolved = [state.resolve(config, overrides)[0] for config in given]
     settings = resolved[0] if resolved else state.resolve(None, overrides)[0]
+    if not (given or encoders):
+        resolved = [settings]
     _check_one_protocol(resolved)
 
     def cleaned(config: Config) -> Manifest:

@@ -33,7 +33,7 @@ def summarise_comparison(
     }
     svm = answers[SVM_NAME].figures()
 
-    models = []
+    models: list[Summary] = []
     for name, own in answers.items():
         figures = _with_gain(own.figures(), svm)
         samples = list(map(_with_gain, resampled[name], resampled[SVM_NAME]))

@@ -8,7 +8,14 @@ from pathlib import Path
 from cry_classifier.audio.cutting import excerpts
 from cry_classifier.audio.files import GENERATED_MARK
 from cry_classifier.audio.recording import Recording, wav_bytes
-from cry_classifier.batch import DEFAULT_OUT, Input, find_inputs, in_shard, run_batch
+from cry_classifier.batch import (
+    DEFAULT_OUT,
+    Input,
+    find_inputs,
+    in_shard,
+    run_batch,
+    threads_a_file,
+)
 from cry_classifier.detection import pitch
 from cry_classifier.detection.agreement import Agreement
 from cry_classifier.detection.detector import DEFAULT_RULES, Detector, Heard
@@ -17,12 +24,10 @@ from cry_classifier.detection.formats import FORMATS
 from cry_classifier.detection.intervals import Truth
 from cry_classifier.detection.result import Detection
 from cry_classifier.errors import Failure, UsageError
-from cry_classifier.parallel import core_count
 from cry_classifier.storage import read_json, short_digest, write_beside, write_json
 from cry_classifier.units import AnyPath, Seconds, Span
 
 JOURNAL = ".cry-journal"
-MAX_THREADS_A_FILE = 4  # One thread decodes, and cannot feed more.
 CLIP_MARGIN: Seconds = 0.2
 
 
@@ -65,10 +70,8 @@ def detect(
     if outputs:
         outputs = replace(outputs, folder=Path(outputs.folder).absolute())
     inputs = in_shard(inputs, shard)
-    threads = min((jobs or core_count()) // max(len(inputs), 1), MAX_THREADS_A_FILE)
-    return run_batch(
-        _Job(detector, rules, measure, truth, outputs, threads), inputs, jobs, "Detecting"
-    )
+    job = _Job(detector, rules, measure, truth, outputs, threads_a_file(jobs, inputs))
+    return run_batch(job, inputs, jobs, "Detecting")
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class _Job:
 
         recording = Recording(item.path)
         heard = self.detector.hear(recording.blocks(self.detector.rate), self.rules, self.threads)
-        events = _measured(recording, heard) if self.measure else heard.events
+        events = _measured(recording, heard, self.threads) if self.measure else heard.events
         found = Detection(
             item.file,
             round(recording.duration, 3),
@@ -118,13 +121,11 @@ class _Job:
         return Path(self.outputs.folder, JOURNAL, f"{short_digest(audio, settings, outputs)}.json")
 
 
-def _measured(recording: Recording, heard: Heard) -> list[Event]:
+def _measured(recording: Recording, heard: Heard, threads: int) -> list[Event]:
     ranges = [(round(e.start * pitch.RATE), round(e.end * pitch.RATE)) for e in heard.events]
     channel = (block[heard.channel] for block in recording.blocks(pitch.RATE))
-    return [
-        replace(event, measures=pitch.measure(samples))
-        for event, samples in zip(heard.events, excerpts(channel, ranges), strict=True)
-    ]
+    measured = pitch.measure(excerpts(channel, ranges), threads)
+    return [replace(e, measures=m) for e, m in zip(heard.events, measured, strict=True)]
 
 
 def _scored(found: Detection, marked: list[Span]) -> Detection:

@@ -3,23 +3,24 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cry_classifier.audio.channels import is_silent, mono_or_stereo
 from cry_classifier.audio.recording import Recording
-from cry_classifier.batch import Input, find_inputs, in_shard, run_batch
+from cry_classifier.batch import Input, find_inputs, in_shard, run_batch, threads_a_file
 from cry_classifier.detection.detector import Detector, Heard
 from cry_classifier.detection.intervals import frames_in
 from cry_classifier.errors import Failure
 from cry_classifier.features import clip_features
 from cry_classifier.model_folder import BUNDLED
+from cry_classifier.parallel import map_in_threads
 from cry_classifier.prediction.classifier import Classifier
 from cry_classifier.prediction.voting import Tally
 from cry_classifier.runs import finished_models
 from cry_classifier.storage import write_beside
-from cry_classifier.units import AnyPath, Seconds
+from cry_classifier.units import AnyPath, Array, Samples, Seconds
 
 if TYPE_CHECKING:
     from cry_classifier.prediction.vote_plot import VotePlot
@@ -63,8 +64,9 @@ def predict(
     if not isinstance(model, Classifier):
         model = Classifier.load(model or default_model(workdir))
     detector = Detector.load() if model.info.cry_check else None
-    job = _Job(model, detector, Path(plots).absolute() if plots else None)
-    return run_batch(job, in_shard(find_inputs(paths), shard), jobs, "Predicting")
+    inputs, folder = in_shard(find_inputs(paths), shard), Path(plots).absolute() if plots else None
+    job = _Job(model, detector, folder, threads_a_file(jobs, inputs))
+    return run_batch(job, inputs, jobs, "Predicting")
 
 
 def default_model(workdir: AnyPath = ".") -> AnyPath:
@@ -80,11 +82,13 @@ class _Job:
     classifier: Classifier
     detector: Detector | None
     plots: Path | None
+    threads: int
 
     def __call__(self, item: Input) -> Prediction:
         recording, info = Recording(item.path), self.classifier.info
-        heard = self.detector.hear(recording.blocks(self.detector.rate)) if self.detector else None
-        plot = None
+        heard, plot = None, None
+        if self.detector:
+            heard = self.detector.hear(recording.blocks(self.detector.rate), threads=self.threads)
         if self.plots:
             from cry_classifier.prediction.vote_plot import VotePlot
 
@@ -123,33 +127,39 @@ class _Job:
     def _tally(
         self, recording: Recording, heard: Heard | None, plot: "VotePlot | None"
     ) -> Tally | None:
-        """Count the cry frames of every window, or with no detector all that are not silence."""
         info, front_end = self.classifier.info, self.classifier.folder.front_end
-        in_cries = None
-        if heard:
-            total = round(recording.duration / front_end.frame_seconds) + 2
-            spans = ((event.start, event.end) for event in heard.events)
-            in_cries = frames_in(spans, total, front_end.frame_seconds)
-        tally, first = None, 0
-        for piece in front_end.windows(recording.blocks(front_end.rate), info.frames):
-            count = front_end.frame_count(piece.shape[1])
-            voters = (
-                np.full(count, not is_silent(piece))
-                if in_cries is None
-                else in_cries[first:][:count]
-            )
-            first += count
-            if not (voters.any() or plot):
-                continue
-            piece = mono_or_stereo(piece, heard.channel if heard else None)
-            scored = None
-            if voters.any():
-                scored = self.classifier.score(clip_features(piece, front_end, info.features))
+
+        def score(window: tuple[Samples, Array]) -> tuple[Samples, Array, Any]:
+            piece, voters = mono_or_stereo(window[0], heard.channel if heard else None), window[1]
+            if not voters.any():
+                return piece, voters, None
+            features = clip_features(piece, front_end, info.features)
+            return piece, voters, self.classifier.score(features)
+
+        windows = (w for w in self._windows(recording, heard) if plot or w[1].any())
+        tally = None
+        for piece, voters, scored in map_in_threads(score, windows, self.threads):
+            if scored:
                 counted = Tally.of(scored[0][voters])
                 tally = tally + counted if tally else counted
             if plot:
                 plot.add(piece, voters, scored)
         return tally
+
+    def _windows(
+        self, recording: Recording, heard: Heard | None
+    ) -> Iterator[tuple[Samples, Array]]:
+        """Each window, and which frames vote: the cries, or with no detector all but silence."""
+        front_end = self.classifier.folder.front_end
+        total = round(recording.duration / front_end.frame_seconds) + 2
+        spans = [(event.start, event.end) for event in heard.events] if heard else []
+        in_cries, first = frames_in(spans, total, front_end.frame_seconds), 0
+        for piece in front_end.windows(
+            recording.blocks(front_end.rate), self.classifier.info.frames
+        ):
+            count = front_end.frame_count(piece.shape[1])
+            yield piece, in_cries[first:][:count] if heard else np.full(count, not is_silent(piece))
+            first += count
 
 
 def headline(prediction: Prediction) -> str:

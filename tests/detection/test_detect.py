@@ -173,15 +173,22 @@ def test_pitch_agrees_with_praat(hertz):
     audio = wail(1.0, hertz) + noise(1, 0.01)
     track = parselmouth.Sound(audio.astype(float), RATE).to_pitch_ac(None, 200, pitch_ceiling=1200)
     praat = track.selected_array["frequency"]
-    praat, measures = praat[praat > 0], pitch.measure(audio)
+    praat, (measures,) = praat[praat > 0], pitch.measure([audio])
     assert measures.pitch_median == pytest.approx(np.median(praat), rel=0.01)
     assert measures.pitch_min == pytest.approx(praat.min(), rel=0.06)
     assert measures.pitch_max == pytest.approx(praat.max(), rel=0.04)
 
 
 def test_noise_has_a_level_but_no_pitch():
-    measures = pitch.measure(noise(1, 0.1))
+    (measures,) = pitch.measure([noise(1, 0.1)])
     assert (measures.pitch_median, measures.level) == (None, pytest.approx(-20, abs=0.1))
+
+
+def test_cries_measured_together_get_what_each_gets_alone():
+    cries = [wail(0.4, 300), noise(0.005, 0.1), wail(2.0, 700), wail(1.0, 450)]
+    together = list(pitch.measure(cries))
+    assert together == [next(pitch.measure([audio])) for audio in cries]
+    assert [m.pitch_median or 0 for m in together] == pytest.approx([300, 0, 700, 450], rel=0.05)
 
 
 def test_measures_reach_the_output(cry_wav):

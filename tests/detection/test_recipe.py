@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from builders import RATE, cry, crying, noise, save, tiny_encoder, tone
+from builders import cry, crying, noise, own_recordings, save, tiny_encoder, tone
 
 import cry_classifier as api
 from cry_classifier.config.loading import read_layer, validate
@@ -21,17 +21,6 @@ SMALL = ["public_data=false", "scenes.seconds=3", "scenes.codec_copies=1", "trai
 
 def recipe(**scenes):
     return validate(Recipe, read_layer("detector"), {"scenes": scenes})
-
-
-def own_recordings(root, count):
-    """Ten seconds with three wails, then ten with a beep."""
-    for night in range(count):
-        audio = np.concatenate(
-            [crying(10, (1, 4, 7), 400 + 15 * night, night), noise(10, seed=night)]
-        )
-        audio[13 * RATE : 14 * RATE] += tone(1, 500 + 100 * night)
-        save(root / f"{night}.wav", audio)
-        (root / f"{night}.txt").write_text("".join(f"{t}\t{t + 1}\tcry\n" for t in (1, 4, 7)))
 
 
 def test_the_recipe_learns_from_own_intervals(tmp_path):
