@@ -16,21 +16,24 @@ MODELS = [
 ]
 # Smaller batches and fewer epochs than the defaults, so that the table takes about two core-hours.
 TASKS = {
-    "published": ("published", ["compare.max_folds=1", "train.epochs=20", "train.batch_size=8"]),
-    "grouped": ("default", ["compare.folds=2", "train.epochs=3", "train.batch_size=8"]),
-    "digits": ("custom", ["compare.folds=3", "train.epochs=4"]),
+    "published": ("published", 20, ["compare.max_folds=1", "train.batch_size=8"]),
+    "grouped": ("default", 3, ["compare.folds=2", "train.batch_size=8"]),
+    "digits": ("custom", 4, ["compare.folds=3"]),
 }
 
 
 def compare_on(task: str, models: list[str], arguments: argparse.Namespace) -> dict:
-    config, settings = TASKS[task]
+    config, epochs, settings = TASKS[task]
     workdir, source = arguments.workdir / task, arguments.corpus
     if task == "digits":
         workdir.mkdir(parents=True, exist_ok=True)
         source = workdir / "digits.csv"
         rows = [("path", "label", "group"), *digit_rows(arguments.digits)]
         source.write_text(csv_text(rows), newline="")
-    cry.download(config, source=source, workdir=workdir)
+        # With its dropout of 0.5, it has hardly begun to learn after the others' four epochs.
+        (longer := workdir / "deep-crnn.yaml").write_text("extends: deep-crnn\ntrain: {epochs: 10}")
+        models = [longer if name == longer.stem else name for name in models]
+    cry.download(config, [f"train.epochs={epochs}"], source=source, workdir=workdir)
     metrics = cry.compare(models, ["compare.repeats=1", *settings], workdir=workdir).metrics
     return {model["name"]: model for model in metrics["models"]}
 
