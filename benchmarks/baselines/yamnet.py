@@ -3,6 +3,7 @@
 python yamnet.py export FOLDER | run FOLDER FILE
 """
 
+import io
 import sys
 
 import numpy as np
@@ -36,13 +37,25 @@ def export(folder: str) -> None:
     )
 
 
+def decoded(file: str) -> io.BytesIO:
+    import av
+
+    wav, resampler = io.BytesIO(), av.AudioResampler("s16", "mono", 16000, frame_size=16000)
+    with av.open(file) as source, soundfile.SoundFile(wav, "w", 16000, 1, format="WAV") as target:
+        for frame in source.decode(audio=0):
+            for second in resampler.resample(frame):
+                target.write(second.to_ndarray()[0])
+    wav.seek(0)
+    return wav
+
+
 def run(folder: str, file: str) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(f"{folder}/yamnet.onnx", options)
     filters, window = np.load(f"{folder}/mel.npy"), np.hanning(400).astype(np.float32)
-    best = -np.inf
-    for block in soundfile.blocks(file, 7680 * 16 + 7920, 7920, dtype="float32", fill_value=0):
+    best, wav = -np.inf, file if file.endswith(".wav") else decoded(file)
+    for block in soundfile.blocks(wav, 7680 * 16 + 7920, 7920, dtype="float32", fill_value=0):
         spectrum = np.fft.rfft(sliding_window_view(block, 400)[::160] * window, 512, norm="ortho")
         patches = sliding_window_view(np.log(np.abs(spectrum) @ filters + 0.001), (96, 64))[::48]
         best = max(
