@@ -37,7 +37,7 @@ class Recurrent(nn.Module):
         # Nearly all of the work is the input's product. Torch's CPU kernels would first copy the
         # input to time-major order, and its LSTM takes twice as long over the gradients.
         from_input, from_state, input_bias, state_bias = rnn.parameters()
-        drives = F.linear(frames, from_input, input_bias)
+        drives = _wide_linear(frames, from_input, input_bias)
         drives = drives if order is None else rows_at(drives, order)
         step = lstm_step if isinstance(rnn, nn.LSTM) else gru_step
         hidden = memory = drives.new_zeros(len(drives), from_state.shape[1])
@@ -46,6 +46,12 @@ class Recurrent(nn.Module):
             hidden, memory = step(drive, F.linear(hidden, from_state, state_bias), memory)
             states.append(hidden)
         return torch.stack(states, dim=1)
+
+
+def _wide_linear(frames: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """`F.linear` as a 1x1 convolution, which oneDNN runs at twice MKL's speed on AMD processors."""
+    images = F.conv2d(frames[:, None].permute(0, 3, 1, 2), weight[:, :, None, None], bias)
+    return images.permute(0, 2, 3, 1)[:, 0]
 
 
 def lstm_step(drive: Tensor, recalled: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
