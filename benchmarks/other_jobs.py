@@ -16,8 +16,8 @@ mono = soxr.resample(soundfile.read(sys.argv[1], 600 * 16000, dtype="float32")[0
 stereo = numpy.stack([mono, 0.7 * numpy.roll(mono, 40)])
 with av.open(sys.argv[2], "w") as file:
     stream = file.add_stream(sys.argv[3], 44100, layout="stereo")
-    for first in range(0, len(mono), 44100):
-        frame = av.AudioFrame.from_ndarray(stereo[:, first : first + 44100].copy(), "fltp")
+    for first in range(0, len(mono), 1024):
+        frame = av.AudioFrame.from_ndarray(stereo[:, first : first + 1024].copy(), "fltp")
         frame.sample_rate, frame.pts = 44100, first
         file.mux(stream.encode(frame))
     file.mux(stream.encode())

@@ -1,5 +1,7 @@
 """The app, and the one place where errors become messages and exit codes."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -42,6 +44,9 @@ def cry(
 def main() -> None:
     # Work is spread by file, so BLAS threads would only spin, and starting them takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching the libraries for garbage, as they load and at exit, is a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:

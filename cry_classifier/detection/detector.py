@@ -15,7 +15,8 @@ from cry_classifier.model_folder import BUNDLED, ModelFolder
 from cry_classifier.parallel import map_in_threads
 from cry_classifier.units import AnyPath, Array, Samples, Seconds
 
-CHUNK_FRAMES = 3000
+CHUNK_FRAMES = 6000
+HEAP_BYTES = 16 << 20
 DEFAULT_RULES = EventRules()
 
 
@@ -97,6 +98,8 @@ class Detector:
         self, blocks: Iterable[Samples], min_frames: int = CHUNK_FRAMES, threads: int = 1
     ) -> Iterator[Scores]:
         """Score each `min_frames` or more as soon as the audio that they depend on is in."""
+        # Once it has freed a block this large, glibc reuses each chunk's memory for the next.
+        np.empty(HEAP_BYTES, np.uint8)
         return map_in_threads(self._score, self._chunks(blocks, min_frames), threads)
 
     def _chunks(self, blocks: Iterable[Samples], min_frames: int) -> Iterator[_Chunk]:
