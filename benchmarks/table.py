@@ -14,10 +14,14 @@ MODELS = [
     *("reference", "additive", "lstm", "gru", "gru-attention", "bigru", "bigru-attention"),
     *("deep-crnn", "conv-rnn", "lrcn", "tsgru", "tsesn", "conv-transformer"),
 ]
-# Smaller batches and fewer epochs than the defaults, so that the table takes about two core-hours.
+# The optimiser of `custom` learns in fewer epochs, so that the table takes two to three core-hours.
+QUICK = [
+    *("train.optimizer=muon", "train.learning_rate=0.004"),
+    *("train.schedule=cosine", "train.batch_size=32"),
+]
 TASKS = {
-    "published": ("published", 20, ["compare.max_folds=1", "train.batch_size=8"]),
-    "grouped": ("default", 3, ["compare.folds=2", "train.batch_size=8"]),
+    "published": ("published", 35, ["compare.max_folds=1", *QUICK]),
+    "grouped": ("default", 5, ["compare.folds=2", *QUICK]),
     "digits": ("custom", 4, ["compare.folds=3"]),
 }
 
