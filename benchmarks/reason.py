@@ -5,7 +5,7 @@ the marked cries of a clip, so none can win by telling a cry from no cry. The he
 regression, which is linear in the labels: each permutation of the test refits it exactly.
 A candidate passes with a macro AUC of 0.60 and a corrected p under 0.01.
 
-The second table checks the one that passes. To be bundled, it must pass on its last row too, which
+The second table checks the one that passes. To be bundled, it must pass on the last row too, which
 is what `cry predict` would give it: clips and cries picked by a detector that sees no labels.
 """
 
