@@ -41,14 +41,14 @@ def wail(seconds=1.0, hertz=440.0, seed=0, rate=RATE):
         knots = round(per_second * seconds) + 2
         return np.interp(phase, np.linspace(0, 1, knots), rng.normal(size=knots))
 
-    arch = 0.9 + 0.12 * np.sin(np.pi * phase**0.7) ** 0.5
+    arch = 0.8 + 0.25 * np.sin(np.pi * phase**0.7) ** 0.5
     cycles = np.cumsum(hertz * arch * (1 + 0.03 * unsteady(12) + 0.008 * unsteady(90))) / rate
     source = sum(np.sin(2 * np.pi * k * cycles) / k for k in range(1, int(3900 / hertz)))
-    source = source * (1 + 0.05 * unsteady(60)) + 0.12 * rng.normal(size=len(phase))
-    pole = np.exp(-np.pi * 150 / rate)
+    source = source * (1 + 0.05 * unsteady(60)) + 0.25 * rng.normal(size=len(phase))
+    pole = np.exp(-np.pi * 500 / rate)
     voiced = sum(
         lfilter([1, 0, -1], [1, -2 * pole * np.cos(2 * np.pi * formant / rate), pole**2], source)
-        for formant in (1500, 2600)
+        for formant in (1100, 2600)
     )
     voiced *= np.abs(np.sin(np.pi * phase)) ** 0.4 * np.exp(0.2 * unsteady(6))
     return (0.5 * voiced / np.abs(voiced).max()).astype("f4")

@@ -38,9 +38,10 @@ def test_filtered_data_outlives_the_detector_that_filtered_it():
 
 
 def test_the_detector_detects_as_it_did_and_can_be_tuned(tmp_path):
+    """The figures are those that release 0.1.0 gives for this sound."""
     (found,) = api.detect(save(tmp_path / "night.wav", crying(seed=50)), model="detector")
-    assert [event.start for event in found.events] == [1.08, 2.56, 4.04]
-    assert found.score == pytest.approx(0.8651, abs=1e-3)
+    assert [event.start for event in found.events] == [1.08, 2.56, 4.08]
+    assert found.score == pytest.approx(0.8992, abs=1e-3)
 
     own_recordings(tmp_path / "own", 6)
     settings = ["public_data=false", "scenes.per_epoch=8", "train.epochs=1"]

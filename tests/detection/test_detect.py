@@ -27,13 +27,13 @@ def spans(found):
 
 
 def test_cries_bouts_and_totals(tmp_path):
-    starts = (1, 2.5, 4, 59.5, 61, 62.5)  # The second bout lies across a chunk's end.
-    (line,) = cry("detect", save(tmp_path / "a.wav", crying(90, starts)), "--json").lines
+    starts = (1, 2.5, 4, 119.5, 121, 122.5)  # The second bout lies across a chunk's end.
+    (line,) = cry("detect", save(tmp_path / "a.wav", crying(150, starts)), "--json").lines
     found = [(event["start"], event["end"]) for event in line["events"]]
     np.testing.assert_allclose(found, [(start, start + 1) for start in starts], atol=0.12)
     assert [bout["cries"] for bout in line["bouts"]] == [3, 3]
     assert line["cry_seconds"] == pytest.approx(np.diff(found).sum())
-    assert line["minutes_per_hour"] == pytest.approx(line["cry_seconds"] * 60 / 90, abs=0.01)
+    assert line["minutes_per_hour"] == pytest.approx(line["cry_seconds"] * 60 / 150, abs=0.01)
     assert line["score"] == max(event["score"] for event in line["events"])
 
 
