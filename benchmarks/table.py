@@ -14,7 +14,7 @@ MODELS = [
     *("reference", "additive", "lstm", "gru", "gru-attention", "bigru", "bigru-attention"),
     *("deep-crnn", "conv-rnn", "lrcn", "tsgru", "tsesn", "conv-transformer"),
 ]
-# The optimiser of `custom` learns in fewer epochs, so that the table takes two to three core-hours.
+# The optimiser of `custom` learns in fewer epochs, so that the table takes about two core-hours.
 QUICK = [
     *("train.optimizer=muon", "train.learning_rate=0.004"),
     *("train.schedule=cosine", "train.batch_size=32"),
