@@ -1,4 +1,7 @@
-"""Times what `speed.py` leaves out: other formats, outputs, commands and model families."""
+"""Times what `speed.py` leaves out: other formats, outputs, commands and model families.
+
+It needs ffmpeg, to write its MP3 and M4A.
+"""
 
 import argparse
 import subprocess
@@ -10,18 +13,7 @@ from speed import CRY, ONE_CORE, YAMNET, row, timed, write_recording
 
 # Importing the library here would count toward each job's peak memory.
 FAMILIES = ("reference", "deep-crnn", "conv-rnn", "lrcn", "tsgru", "tsesn", "conv-transformer")
-ENCODE = """
-import sys, av, numpy, soundfile, soxr
-mono = soxr.resample(soundfile.read(sys.argv[1], 600 * 16000, dtype="float32")[0], 16000, 44100)
-stereo = numpy.stack([mono, 0.7 * numpy.roll(mono, 40)])
-with av.open(sys.argv[2], "w") as file:
-    stream = file.add_stream(sys.argv[3], 44100, layout="stereo")
-    for first in range(0, len(mono), 1024):
-        frame = av.AudioFrame.from_ndarray(stereo[:, first : first + 1024].copy(), "fltp")
-        frame.sample_rate, frame.pts = 44100, first
-        file.mux(stream.encode(frame))
-    file.mux(stream.encode())
-"""
+AS_STEREO = ["-t", "600", "-ar", "44100", "-af", "pan=stereo|c0=c0|c1=0.7*c0", "-loglevel", "error"]
 IN_PYTHON = """
 import sys, timeit, cry_classifier as cry
 model = cry.Classifier.load()
@@ -33,9 +25,9 @@ print(*(min(timeit.repeat(call, number=1, repeat=20)) for call in calls))
 def audio_jobs(scratch: Path, cries: Path, digits: Path) -> None:
     write_recording(cries, hour := scratch / "hour.wav", 1)
     timed([*YAMNET, "export", scratch])
-    for suffix, codec in (("mp3", "libmp3lame"), ("m4a", "aac")):
+    for suffix in ("mp3", "m4a"):
         file = scratch / f"stereo.{suffix}"
-        subprocess.run([sys.executable, "-c", ENCODE, hour, file, codec], check=True)
+        subprocess.run(["ffmpeg", "-i", hour, *AS_STEREO, file], check=True)
         row(
             f"`detect`, 10 minutes of 44.1 kHz stereo {suffix.upper()}, one core",
             timed([*ONE_CORE, *CRY, "detect", file], 2),
