@@ -40,7 +40,7 @@ def audio_jobs(scratch: Path, cries: Path, digits: Path) -> None:
     row("`predict`, the same hour", timed([*CRY, "predict", hour]))
     clip = min(cries.glob("*.wav"))
     row("`predict --plot`, one clip", timed([*CRY, "predict", clip, "--plot", "--out", scratch], 2))
-    pipe = 'head -c 19200000 "$1" | "$0" listen - --rate 16000'
+    pipe = 'head -c 19200044 "$1" | tail -c +45 | "$0" listen - --rate 16000'
     row("`listen`, 10 minutes from a pipe", timed(["sh", "-c", pipe, *CRY, hour]))
     seconds = subprocess.check_output([sys.executable, "-c", IN_PYTHON, clip], text=True).split()
     for name, taken in zip(("detect", "predict"), seconds, strict=True):
