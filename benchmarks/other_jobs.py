@@ -16,7 +16,7 @@ FAMILIES = ("reference", "deep-crnn", "conv-rnn", "lrcn", "tsgru", "tsesn", "con
 AS_STEREO = ["-t", "600", "-ar", "44100", "-af", "pan=stereo|c0=c0|c1=0.7*c0", "-loglevel", "error"]
 IN_PYTHON = """
 import sys, timeit, cry_classifier as cry
-model = cry.Classifier.load()
+model = cry.Classifier.load("bundled")
 calls = lambda: list(cry.detect(sys.argv[1])), lambda: list(cry.predict(sys.argv[1], model=model))
 print(*(min(timeit.repeat(call, number=1, repeat=20)) for call in calls))
 """
