@@ -36,7 +36,8 @@ def untimed(metrics):
 
 
 def test_the_command_gives_a_table_json_and_a_report(tmp_path):
-    prepare(tmp_path)
+    # One tone of s0 is in step with the hop, which puts it on the SVM's boundary.
+    prepare(tmp_path, [row for row in tone_corpus(tmp_path, 10) if row[2] != "s0"])
     (tmp_path / "a&b.yaml").write_text(SMALL)
     table = cry("compare", "small.yaml", "--config", "a&b.yaml", "--repeats", 2)
     assert table.code == 0
@@ -46,10 +47,9 @@ def test_the_command_gives_a_table_json_and_a_report(tmp_path):
     assert (line["folds"], line["clips"], line["groups"]) == (6, 36, 9)
     guess, svm, small, twin = line["models"]
     assert (guess["balanced_accuracy"], guess["macro_auc"], guess["p_value"]) == (0.5, 0.5, 1)
-    low, high = svm["intervals"]["balanced_accuracy"]
-    assert 0.9 < low <= svm["balanced_accuracy"] <= high
-    gain = small["balanced_accuracy"] - svm["balanced_accuracy"]
-    assert small["gain_over_svm"] == pytest.approx(gain, abs=1e-3)
+    assert svm["balanced_accuracy"] == 1
+    assert svm["intervals"]["balanced_accuracy"] == [1, 1]
+    assert small["gain_over_svm"] == pytest.approx(small["balanced_accuracy"] - 1, abs=1e-3)
     assert small["p_value"] < small["corrected_p_value"] < 0.05
     assert small["parameters"] == 2 * (1 + 80 + 20)
     assert small["by_fold"] == twin["by_fold"]
