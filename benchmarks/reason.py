@@ -6,7 +6,7 @@ regression, which is linear in the labels: each permutation of the test refits i
 A candidate passes with a macro AUC of 0.60 and a corrected p under 0.01.
 
 The second table checks the one that passes. To be bundled, it must pass on the last row too, which
-is what `cry predict` would give it: clips and cries picked by a detector that sees no labels.
+is what `cry predict` would give it: clips and cries picked by a detector that sees no reasons.
 """
 
 import argparse

@@ -126,7 +126,7 @@ def open_session(network: bytes) -> "InferenceSession":
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    options.enable_mem_pattern = False
+    options.enable_mem_pattern = False  # It keeps a block of memory for each input shape.
     return onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
 
 
