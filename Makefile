@@ -14,7 +14,7 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e ".[train,pretrained,listen,dev]"
+	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e ".[train,pretrained,listen,verifier,dev]"
 	touch $@
 
 demo: install

@@ -11,9 +11,9 @@ from sklearn.metrics import average_precision_score, cohen_kappa_score
 import cry_classifier as cry
 from cry_classifier.audio.recording import Recording, resample
 from cry_classifier.corpus.pins import CORPUS
-from cry_classifier.detection.detector import Detector
-from cry_classifier.detector_training.sounds import group_identity, public_files
 from cry_classifier.evaluation.bootstrap import resampled_counts
+from cry_classifier.inference.detector import Detector
+from cry_classifier.training.detector.sounds import group_identity, public_files
 
 
 def outside_check(folder: Path, detector: Detector) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import mean
 
 import cry_classifier as cry
-from cry_classifier.text import csv_text
+from cry_classifier.common.text import csv_text
 
 FIGURES = ("balanced_accuracy", "confident_share", "confident_accuracy")
 

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 import cry_classifier as cry
 from cry_classifier.audio.recording import Recording
-from cry_classifier.features import MelFrontEnd, clip_features
+from cry_classifier.features.mel import MelFrontEnd, clip_features
 from cry_classifier.layers import RidgeReadout, TaskSynchronizedESN, TaskSynchronizedGRU
 
 RATE, BANDS, DROPPED = 8000, 20, 0.9

@@ -18,9 +18,9 @@ from torch.nn import functional as F
 import cry_classifier as cry
 from cry_classifier.networks.families import build_network
 from cry_classifier.training import loop
+from cry_classifier.training.classifier.task import ClassifierTask
 from cry_classifier.training.optimizers import make_optimizer
 from cry_classifier.training.runtime import training_runtime
-from cry_classifier.training.task import ClassifierTask
 
 
 def our_epoch(task: ClassifierTask):

@@ -12,9 +12,9 @@ from sklearn.datasets import load_digits
 from torch.nn import functional as F
 
 import cry_classifier as cry
+from cry_classifier.common.plotting import png, style
 from cry_classifier.corpus.extract import stored_features
 from cry_classifier.layers import ConvTransformer
-from cry_classifier.plotting import png, style
 from cry_classifier.training.loop import fit
 
 PAST, FUTURE, SIDE, PATCH_FRAMES = 4, 4, 16, 4

@@ -19,13 +19,13 @@ from scipy.spatial.distance import cdist
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import cry_classifier as cry
+from cry_classifier.annotations.intervals import read_intervals
 from cry_classifier.comparison.folds import grouped_folds
 from cry_classifier.comparison.permutation import corrected, p_value, shuffled_labels
 from cry_classifier.corpus import donateacry
 from cry_classifier.corpus.download import sources_folder
 from cry_classifier.corpus.pins import PINS
 from cry_classifier.corpus.split import with_groups
-from cry_classifier.detection.intervals import read_intervals
 from cry_classifier.evaluation.metrics import Answers
 
 RIDGE, PERMUTATIONS, RESAMPLES, DEALS = 1.0, 2000, 1000, 3

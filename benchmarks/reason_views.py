@@ -8,17 +8,17 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
+from cry_classifier.annotations.intervals import frames_in
 from cry_classifier.audio.channels import level
 from cry_classifier.audio.recording import Recording
 from cry_classifier.comparison.probes import mfcc_statistics
 from cry_classifier.corpus.extract import extract
-from cry_classifier.detection import pitch
-from cry_classifier.detection.intervals import frames_in
-from cry_classifier.features import MelFrontEnd, decibels
+from cry_classifier.features import pitch
+from cry_classifier.features.encoder import PretrainedEncoder
+from cry_classifier.features.mel import MelFrontEnd, decibels
 from cry_classifier.networks.families import build_network
-from cry_classifier.networks.pretrained import PretrainedEncoder
-from cry_classifier.training.pretraining import pretrain
-from cry_classifier.training.task import ClassifierTask
+from cry_classifier.training.classifier.pretraining import pretrain
+from cry_classifier.training.classifier.task import ClassifierTask
 
 ENCODER, RATE = "openai/whisper-base", 8000
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from digits import digit_rows
 
 import cry_classifier as cry
+from cry_classifier.common.text import csv_text
 from cry_classifier.evaluation.tables import figure_cell
-from cry_classifier.text import csv_text
 
 MODELS = [
     *("reference", "additive", "lstm", "gru", "gru-attention", "bigru", "bigru-attention"),

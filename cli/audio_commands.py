@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import cry_classifier as cry
-from cry_classifier.errors import UsageError
+from cry_classifier.common.errors import UsageError
 
 from . import options
 from .terminal import Batch, emit_json, say, show, talking
@@ -50,8 +50,8 @@ def predict(
     shard: options.Shard = None,
 ) -> None:
     """Say whether each file is a cry, and of which class."""
-    from cry_classifier.batch import DEFAULT_OUT
-    from cry_classifier.prediction.predict import default_model
+    from cry_classifier.jobs.batch import DEFAULT_OUT
+    from cry_classifier.jobs.predict import default_model
 
     from . import audio_views as views
 
@@ -95,7 +95,7 @@ def detect(
     shard: options.Shard = None,
 ) -> None:
     """Find when there is crying, in recordings of any length."""
-    from cry_classifier.batch import DEFAULT_OUT
+    from cry_classifier.jobs.batch import DEFAULT_OUT
 
     from . import audio_views as views
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cry_classifier.detection.agreement import Agreement
-from cry_classifier.detection.formats import FORMATS
-from cry_classifier.detection.result import Detection
-from cry_classifier.errors import UsageError
-from cry_classifier.text import csv_text
-from cry_classifier.units import Seconds
+from cry_classifier.annotations.agreement import Agreement
+from cry_classifier.annotations.detection import Detection
+from cry_classifier.annotations.formats import FORMATS
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.text import csv_text
+from cry_classifier.common.units import Seconds
 
 from .terminal import emit, emit_json, say, show, show_table
 
@@ -54,7 +54,7 @@ def show_predictions(
 
 
 def _show_prediction(prediction: "Prediction") -> None:
-    from cry_classifier.prediction.predict import headline
+    from cry_classifier.jobs.predict import headline
 
     style = "green" if prediction.confident else "yellow" if prediction.cry else ""
     show(f"{prediction.file}: {headline(prediction)}", f"bold {style}")

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from cry_classifier.errors import CryError, InputError
+from cry_classifier.common.errors import CryError, InputError
 
 from . import audio_commands, pipeline_commands
 

@@ -206,7 +206,7 @@ def train_detector(
             {"model": str(trained.model), "threshold": info.threshold, "figures": info.figures}
         )
     else:
-        from cry_classifier.detector_training.figures import figures_table
+        from cry_classifier.training.detector.figures import figures_table
 
         show(f"Model: {trained.model} (threshold {info.threshold})", "bold")
         show_table(figures_table(info.figures))

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from cry_classifier.common.errors import Failure
+from cry_classifier.common.text import printable
 from cry_classifier.corpus.manifest import SPLITS, class_counts, in_words, missing_classes
 from cry_classifier.corpus.prepare import Prepared
-from cry_classifier.errors import Failure
-from cry_classifier.text import printable
 
 from .terminal import complain, emit_json, say, show, show_table
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from cry_classifier import progress
-from cry_classifier.errors import Failure
-from cry_classifier.text import printable
+from cry_classifier.common import progress
+from cry_classifier.common.errors import Failure
+from cry_classifier.common.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

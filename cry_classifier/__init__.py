@@ -7,6 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cry_classifier.annotations.detection import Detection as Detection
+    from cry_classifier.annotations.events import EventRules as EventRules
+    from cry_classifier.annotations.intervals import Truth as Truth
+    from cry_classifier.common.errors import CryError as CryError
+    from cry_classifier.common.errors import Failure as Failure
     from cry_classifier.comparison.compare import compare as compare
     from cry_classifier.config.pipeline import load_config as load_config
     from cry_classifier.corpus.prepare import augment as augment
@@ -14,37 +19,32 @@ if TYPE_CHECKING:
     from cry_classifier.corpus.prepare import download as download
     from cry_classifier.corpus.prepare import extract as extract
     from cry_classifier.corpus.prepare import prepare as prepare
-    from cry_classifier.detection.detect import Outputs as Outputs
-    from cry_classifier.detection.detect import detect as detect
-    from cry_classifier.detection.events import EventRules as EventRules
-    from cry_classifier.detection.intervals import Truth as Truth
-    from cry_classifier.detection.listen import Alert as Alert
-    from cry_classifier.detection.listen import listen as listen
-    from cry_classifier.detection.result import Detection as Detection
-    from cry_classifier.detector_training.train import train_detector as train_detector
-    from cry_classifier.errors import CryError as CryError
-    from cry_classifier.errors import Failure as Failure
     from cry_classifier.evaluation.evaluate import evaluate as evaluate
-    from cry_classifier.prediction.classifier import Classifier as Classifier
-    from cry_classifier.prediction.predict import Prediction as Prediction
-    from cry_classifier.prediction.predict import predict as predict
-    from cry_classifier.training.train import train as train
+    from cry_classifier.inference.classifier import Classifier as Classifier
+    from cry_classifier.jobs.detect import Outputs as Outputs
+    from cry_classifier.jobs.detect import detect as detect
+    from cry_classifier.jobs.listen import Alert as Alert
+    from cry_classifier.jobs.listen import listen as listen
+    from cry_classifier.jobs.predict import Prediction as Prediction
+    from cry_classifier.jobs.predict import predict as predict
+    from cry_classifier.training.classifier.train import train as train
+    from cry_classifier.training.detector.train import train_detector as train_detector
 
 _EXPORTS = {
     "comparison.compare": ("compare",),
-    "prediction.classifier": ("Classifier",),
+    "inference.classifier": ("Classifier",),
     "config.pipeline": ("load_config",),
-    "detection.detect": ("Outputs", "detect"),
-    "detection.events": ("EventRules",),
-    "detection.intervals": ("Truth",),
-    "detection.listen": ("Alert", "listen"),
-    "detection.result": ("Detection",),
-    "detector_training.train": ("train_detector",),
-    "errors": ("CryError", "Failure"),
+    "jobs.detect": ("Outputs", "detect"),
+    "annotations.events": ("EventRules",),
+    "annotations.intervals": ("Truth",),
+    "jobs.listen": ("Alert", "listen"),
+    "annotations.detection": ("Detection",),
+    "training.detector.train": ("train_detector",),
+    "common.errors": ("CryError", "Failure"),
     "evaluation.evaluate": ("evaluate",),
-    "prediction.predict": ("Prediction", "predict"),
+    "jobs.predict": ("Prediction", "predict"),
     "corpus.prepare": ("augment", "clean", "download", "extract", "prepare"),
-    "training.train": ("train",),
+    "training.classifier.train": ("train",),
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from cry_classifier import load_config
+from cry_classifier.common.errors import UsageError
 from cry_classifier.config.loading import shipped_names, shipped_text
-from cry_classifier.errors import UsageError
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_names() if "detector" not in name])

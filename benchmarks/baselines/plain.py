@@ -70,7 +70,7 @@ def features(audio: np.ndarray) -> np.ndarray:
 def load_detector():
     """The bundled detector's network, run eagerly. Returns a test for whether audio has a cry."""
     from cry_classifier.config.recipe import DetectorNetworkConfig
-    from cry_classifier.detection.detector import Detector
+    from cry_classifier.inference.detector import Detector
     from cry_classifier.networks.detector import DetectorNetwork, sustained
     from cry_classifier.training.export import load_weights
 

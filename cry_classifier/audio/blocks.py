@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from cry_classifier.errors import InputError
-from cry_classifier.units import Samples, Seconds
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.units import Samples, Seconds
 
 MAX_HOURS = 240
 MIN_RATE, MAX_RATE = 2_000, 768_000

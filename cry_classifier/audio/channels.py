@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cry_classifier.units import Decibels, Samples
+from cry_classifier.common.units import Decibels, Samples
 
 DEAD_BELOW = 0.01  # of the loudest channel's amplitude: -40 dB
 

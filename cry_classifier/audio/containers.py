@@ -10,8 +10,8 @@ from av import AudioFrame
 from av.container import InputContainer
 
 from cry_classifier.audio.blocks import BLOCK_VALUES, DAMAGED, TRUNCATED, Block, check_limits
-from cry_classifier.errors import InputError
-from cry_classifier.units import Samples, Seconds
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.units import Samples, Seconds
 
 # Self-contained formats only: a playlist would make FFmpeg open other files and URLs.
 CONTAINERS = "aac,ac3,aiff,amr,asf,au,avi,caf,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav,wv"

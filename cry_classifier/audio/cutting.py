@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from cry_classifier.units import Samples
+from cry_classifier.common.units import Samples
 
 
 def in_lists(blocks: Iterable[Samples], length: int) -> Iterator[list[Samples]]:

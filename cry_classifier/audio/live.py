@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cry_classifier.errors import InputError, UsageError, require_extra
-from cry_classifier.units import Samples, Seconds
+from cry_classifier.common.errors import InputError, UsageError, require_extra
+from cry_classifier.common.units import Samples, Seconds
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from typing import BinaryIO
 import numpy as np
 
 from cry_classifier.audio.blocks import BLOCK_VALUES, NOT_FINITE, Block, check_limits
-from cry_classifier.errors import InputError
-from cry_classifier.units import AnyPath, Samples, Seconds
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.units import AnyPath, Samples, Seconds
 
 MAX_CACHED_VALUES = 16 * BLOCK_VALUES
 # Far above any real scale of float audio, and low enough for its power to fit float32.

@@ -10,6 +10,17 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cry_classifier.common.errors import Failure, UsageError, require_extra
+from cry_classifier.common.runs import COMPARISON_FILE, library_versions, open_run
+from cry_classifier.common.storage import (
+    PARTIAL_PREFIX,
+    locked,
+    read_json,
+    short_digest,
+    write_file,
+    write_json,
+)
+from cry_classifier.common.units import AnyPath
 from cry_classifier.comparison.contestants import Bench, Contestant, MostFrequent, Network, Outcome
 from cry_classifier.comparison.folds import Fold, grouped_folds, published_folds
 from cry_classifier.comparison.probes import SVM_NAME, EncoderProbe, MfccSvm
@@ -20,18 +31,7 @@ from cry_classifier.corpus.manifest import Clip, Manifest
 from cry_classifier.corpus.prepare import bring_up_to_date
 from cry_classifier.corpus.split import with_groups
 from cry_classifier.corpus.workdir import WorkdirState, data_folder
-from cry_classifier.errors import Failure, UsageError, require_extra
 from cry_classifier.evaluation.summary import Summary
-from cry_classifier.runs import COMPARISON_FILE, library_versions, open_run
-from cry_classifier.storage import (
-    PARTIAL_PREFIX,
-    locked,
-    read_json,
-    short_digest,
-    write_file,
-    write_json,
-)
-from cry_classifier.units import AnyPath
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from cry_classifier.common.units import Array, Seconds
 from cry_classifier.comparison.folds import Fold
 from cry_classifier.config.pipeline import Config
 from cry_classifier.corpus.extract import extract
 from cry_classifier.corpus.manifest import Clip, Manifest, class_counts
-from cry_classifier.units import Array, Seconds
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class Network:
         return self.cleaned.key, self.config.model_dump(include=sections)
 
     def compete(self, fold: Fold, bench: Bench) -> Outcome:
-        from cry_classifier.training.fitting import fit_network
-        from cry_classifier.training.task import ClassifierTask
+        from cry_classifier.training.classifier.fitting import fit_network
+        from cry_classifier.training.classifier.task import ClassifierTask
 
         config = self.config.model_copy(update={"seed": self.config.seed + fold.seed})
         augmented = fold.augmented(self.cleaned, config, bench.scratch, bench.jobs)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.storage import short_digest
 from cry_classifier.config.pipeline import CompareConfig, Config
 from cry_classifier.corpus.augment import augment
 from cry_classifier.corpus.manifest import Clip, Manifest
-from cry_classifier.errors import InputError
-from cry_classifier.storage import short_digest
 
 MIN_GROUPS = 3  # one each to train, validate and test on
 

@@ -10,17 +10,17 @@ import numpy as np
 
 from cry_classifier.audio.channels import loudest
 from cry_classifier.audio.recording import Recording
+from cry_classifier.common.progress import track
+from cry_classifier.common.units import Array, Samples
 from cry_classifier.comparison.contestants import Bench, Outcome, outcome_of
 from cry_classifier.comparison.folds import Fold
 from cry_classifier.config.pipeline import Config
 from cry_classifier.corpus.manifest import SPLITS, Clip, Manifest
 from cry_classifier.evaluation.metrics import Answers
-from cry_classifier.features import DYNAMIC_RANGE_DB, MelFrontEnd, decibels
-from cry_classifier.progress import track
-from cry_classifier.units import Array, Samples
+from cry_classifier.features.mel import DYNAMIC_RANGE_DB, MelFrontEnd, decibels
 
 if TYPE_CHECKING:
-    from cry_classifier.networks.pretrained import PretrainedEncoder
+    from cry_classifier.features.encoder import PretrainedEncoder
 
 MFCC_COUNT = 20
 SVM_NAME = "MFCC + SVM"
@@ -102,7 +102,7 @@ class EncoderProbe(Probe):
 
     @cached_property
     def encoder(self) -> "PretrainedEncoder":
-        from cry_classifier.networks.pretrained import PretrainedEncoder
+        from cry_classifier.features.encoder import PretrainedEncoder
 
         return PretrainedEncoder(self.name)
 

@@ -3,12 +3,12 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from cry_classifier.common.plotting import style
 from cry_classifier.comparison.summary import LEGEND, comparison_table
 from cry_classifier.evaluation.metrics import FIGURE_NAMES
 from cry_classifier.evaluation.report import embedded, render
 from cry_classifier.evaluation.summary import Summary
 from cry_classifier.evaluation.tables import headline
-from cry_classifier.plotting import style
 
 
 def html_report(summary: Summary) -> str:

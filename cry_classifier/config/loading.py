@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from cry_classifier.errors import UsageError
-from cry_classifier.units import AnyPath
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.units import AnyPath
 
 Layer = dict[str, Any]
 Schema = TypeVar("Schema", bound=BaseModel)

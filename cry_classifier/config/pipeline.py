@@ -5,13 +5,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.units import AnyPath
 from cry_classifier.config.features import FeatureConfig
 from cry_classifier.config.fitting import HeldOutShares, LoopConfig
 from cry_classifier.config.loading import Layer, hint, merge, override_layer, read_layer, validate
 from cry_classifier.config.networks import FAMILY_NAMES, NetworkConfig
 from cry_classifier.config.section import Count, Fraction, NonNegative, Rate, Section, Seed, Share
-from cry_classifier.errors import UsageError
-from cry_classifier.units import AnyPath
 
 Protocol = Literal["grouped", "published"]
 DATA_SECTIONS = frozenset({"download", "clean", "augment", "extract"})

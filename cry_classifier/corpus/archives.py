@@ -11,8 +11,8 @@ from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from cry_classifier.audio.files import is_hidden
-from cry_classifier.errors import InputError
-from cry_classifier.progress import track
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.progress import track
 
 MAX_UNPACKED_GB = 100
 MAX_MEMBERS = 1_000_000

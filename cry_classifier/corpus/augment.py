@@ -8,6 +8,9 @@ import numpy as np
 
 from cry_classifier.audio.channels import at_peak
 from cry_classifier.audio.recording import Recording, wav_bytes
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.parallel import parallel_map
+from cry_classifier.common.progress import track
 from cry_classifier.config.pipeline import AugmentConfig
 from cry_classifier.corpus import effects
 from cry_classifier.corpus.manifest import (
@@ -18,9 +21,6 @@ from cry_classifier.corpus.manifest import (
     class_counts,
 )
 from cry_classifier.corpus.split import split_at_random, split_by_group, with_groups
-from cry_classifier.errors import InputError
-from cry_classifier.parallel import parallel_map
-from cry_classifier.progress import track
 
 
 def augment(

@@ -8,9 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
+from cry_classifier.annotations.intervals import frames_in
 from cry_classifier.audio.channels import at_peak, level, mono_or_stereo
 from cry_classifier.audio.cutting import excerpts
 from cry_classifier.audio.recording import Recording, resample, wav_bytes
+from cry_classifier.common.errors import Failure, InputError
+from cry_classifier.common.parallel import parallel_map
+from cry_classifier.common.progress import track
+from cry_classifier.common.storage import file_digest
+from cry_classifier.common.units import Samples
 from cry_classifier.config.pipeline import CleanConfig
 from cry_classifier.corpus.manifest import (
     Clip,
@@ -20,13 +26,7 @@ from cry_classifier.corpus.manifest import (
     is_whole,
     stage_folder,
 )
-from cry_classifier.detection.detector import Detector
-from cry_classifier.detection.intervals import frames_in
-from cry_classifier.errors import Failure, InputError
-from cry_classifier.parallel import parallel_map
-from cry_classifier.progress import track
-from cry_classifier.storage import file_digest
-from cry_classifier.units import Samples
+from cry_classifier.inference.detector import Detector
 
 MAX_CLIP_MINUTES = 30
 AUTO_RATES = (8000, 11025, 12000, 16000)

@@ -7,6 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from cry_classifier.audio.files import AUDIO_SUFFIXES, GENERATED_MARK
+from cry_classifier.common.errors import InputError, UsageError
+from cry_classifier.common.storage import file_digest, locked, new_folder, short_digest
 from cry_classifier.corpus import donateacry
 from cry_classifier.corpus.archives import top_folder, unpack
 from cry_classifier.corpus.fetching import fetch_archive
@@ -14,8 +16,6 @@ from cry_classifier.corpus.listing import TABLE_SUFFIXES, list_clips
 from cry_classifier.corpus.manifest import Clip, Manifest, cached_stage
 from cry_classifier.corpus.pins import CORPUS
 from cry_classifier.corpus.synthetic import write_synthetic_corpus
-from cry_classifier.errors import InputError, UsageError
-from cry_classifier.storage import file_digest, locked, new_folder, short_digest
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cry_classifier.units import Samples
+from cry_classifier.common.units import Samples
 
 GRAIN_SECONDS = 0.032
 

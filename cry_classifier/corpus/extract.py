@@ -9,14 +9,14 @@ from zipfile import BadZipFile
 import numpy as np
 
 from cry_classifier.audio.recording import Recording
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.parallel import parallel_map
+from cry_classifier.common.progress import track
+from cry_classifier.common.storage import short_digest
+from cry_classifier.common.units import Array
 from cry_classifier.config.features import FeatureConfig
 from cry_classifier.corpus.manifest import Clip, Manifest, cached_stage
-from cry_classifier.errors import UsageError
-from cry_classifier.features import FRONT_END_FILE, MelFrontEnd, clip_features
-from cry_classifier.parallel import parallel_map
-from cry_classifier.progress import track
-from cry_classifier.storage import short_digest
-from cry_classifier.units import Array
+from cry_classifier.features.mel import FRONT_END_FILE, MelFrontEnd, clip_features
 
 AUTO_FRAMES = (16, 500)
 

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
+from cry_classifier.common.errors import InputError, require_extra
+from cry_classifier.common.progress import track
 from cry_classifier.corpus.archives import unpack
-from cry_classifier.errors import InputError, require_extra
-from cry_classifier.progress import track
 
 RETRIES = 3
 CHUNK_BYTES = 1 << 20

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from cry_classifier.audio.files import audio_files_in
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.text import folded
 from cry_classifier.corpus import donateacry
 from cry_classifier.corpus.manifest import Clip
 from cry_classifier.corpus.table import read_table
-from cry_classifier.errors import InputError
-from cry_classifier.text import folded
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 CURATORS_FOLDERS = {"belly_pain": "belly pain", "burping": "needs burping"}

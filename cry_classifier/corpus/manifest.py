@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from cry_classifier.audio.files import GENERATED_MARK
-from cry_classifier.errors import UsageError
-from cry_classifier.storage import (
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.storage import (
     locked,
     new_folder,
     read_json,
@@ -18,8 +18,8 @@ from cry_classifier.storage import (
     write_file,
     write_json,
 )
-from cry_classifier.text import csv_text, folded
-from cry_classifier.units import Decibels, Seconds, Span
+from cry_classifier.common.text import csv_text, folded
+from cry_classifier.common.units import Decibels, Seconds, Span
 
 log = logging.getLogger(__name__)
 

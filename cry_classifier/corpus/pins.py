@@ -8,11 +8,11 @@ from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.progress import track
+from cry_classifier.common.storage import file_digest, new_folder, short_digest
 from cry_classifier.corpus.archives import top_folder, unpack
 from cry_classifier.corpus.fetching import fetch, fetch_archive
-from cry_classifier.errors import InputError
-from cry_classifier.progress import track
-from cry_classifier.storage import file_digest, new_folder, short_digest
 
 GITHUB = "https://github.com"
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from cry_classifier.common.errors import Failure, UsageError, require_extra
+from cry_classifier.common.units import AnyPath
 from cry_classifier.config.pipeline import Config, from_layers
 from cry_classifier.corpus import augment as augmenting
 from cry_classifier.corpus import clean as cleaning
@@ -12,9 +14,7 @@ from cry_classifier.corpus import download as downloading
 from cry_classifier.corpus import extract as extracting
 from cry_classifier.corpus.manifest import Manifest, is_whole
 from cry_classifier.corpus.workdir import STATE_FILE, ConfigChoice, WorkdirState, data_folder
-from cry_classifier.detection.detector import Detector
-from cry_classifier.errors import Failure, UsageError, require_extra
-from cry_classifier.units import AnyPath
+from cry_classifier.inference.detector import Detector
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from cry_classifier.common.errors import InputError
 from cry_classifier.config.fitting import HeldOutShares
 from cry_classifier.corpus.manifest import Clip, Split, class_counts
-from cry_classifier.errors import InputError
 
 
 def with_groups(clips: list[Clip]) -> list[Clip]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cry_classifier.audio.channels import at_peak
 from cry_classifier.audio.recording import wav_bytes
-from cry_classifier.text import csv_text
+from cry_classifier.common.text import csv_text
 
 RATE = 8000
 VOICES = 30

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.text import read_text
 from cry_classifier.corpus.manifest import Clip, Split
-from cry_classifier.errors import InputError
-from cry_classifier.text import read_text
 
 REQUIRED = ("path", "label")
 OPTIONAL = ("group", "start", "end", "split")

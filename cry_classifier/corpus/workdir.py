@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.storage import read_json, write_json
+from cry_classifier.common.units import AnyPath
 from cry_classifier.config.loading import Layer, override_layer, read_layer, shipped_names
 from cry_classifier.config.pipeline import DATA_SECTIONS, Config, from_layers
-from cry_classifier.errors import UsageError
-from cry_classifier.storage import read_json, write_json
-from cry_classifier.units import AnyPath
 
 STATE_FILE = "cry-prepared.json"
 FIRST_DETECTOR = "0a76d8c7eba38dac"  # of release 0.1.0, whose workdirs do not name it

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cry_classifier.units import Array
+from cry_classifier.common.units import Array
 
 MIN_GROUPS = 5
 

@@ -6,6 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from cry_classifier.common.errors import Failure, InputError, UsageError, require_extra
+from cry_classifier.common.parallel import parallel_map
+from cry_classifier.common.progress import track
+from cry_classifier.common.runs import RUN_FILE, finished_models
+from cry_classifier.common.storage import read_json, write_file, write_json
+from cry_classifier.common.units import AnyPath
 from cry_classifier.config.loading import override_layer, read_layer
 from cry_classifier.config.pipeline import Config, from_layers
 from cry_classifier.corpus.clean import clean, failures
@@ -14,16 +20,10 @@ from cry_classifier.corpus.extract import stored_features, wav_features
 from cry_classifier.corpus.manifest import Clip, Manifest, class_counts, in_words, is_whole
 from cry_classifier.corpus.split import with_groups
 from cry_classifier.corpus.workdir import data_folder
-from cry_classifier.errors import Failure, InputError, UsageError, require_extra
 from cry_classifier.evaluation.expectation import Expectation
 from cry_classifier.evaluation.summary import Summary, summarise_model
-from cry_classifier.parallel import parallel_map
-from cry_classifier.prediction.classifier import Classifier
-from cry_classifier.prediction.voting import Tally
-from cry_classifier.progress import track
-from cry_classifier.runs import RUN_FILE, finished_models
-from cry_classifier.storage import read_json, write_file, write_json
-from cry_classifier.units import AnyPath
+from cry_classifier.inference.classifier import Classifier
+from cry_classifier.inference.voting import Tally
 
 log = logging.getLogger(__name__)
 

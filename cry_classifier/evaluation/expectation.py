@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.units import AnyPath
 from cry_classifier.config.loading import hint, parse_yaml
-from cry_classifier.errors import UsageError
 from cry_classifier.evaluation.metrics import FIGURE_NAMES
 from cry_classifier.evaluation.summary import Summary
-from cry_classifier.units import AnyPath
 
 EXACT = ("protocol", "clips", "groups", "data_fingerprint")
 WITHIN_TOLERANCE = (*FIGURE_NAMES, "log_loss")

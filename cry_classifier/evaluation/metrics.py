@@ -11,8 +11,8 @@ from typing import Literal
 
 import numpy as np
 
+from cry_classifier.common.units import Array
 from cry_classifier.evaluation.bootstrap import resampled_counts
-from cry_classifier.units import Array
 
 Figures = dict[str, float]
 SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")

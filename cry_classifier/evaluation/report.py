@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from cry_classifier.common.plotting import png, style
 from cry_classifier.evaluation import tables
 from cry_classifier.evaluation.metrics import FIGURE_NAMES
 from cry_classifier.evaluation.summary import Summary
-from cry_classifier.plotting import png, style
 
 
 def html_report(summary: Summary, history: list[dict[str, float]]) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 from cry_classifier.corpus.manifest import Clip
 from cry_classifier.evaluation.bootstrap import MIN_GROUPS
 from cry_classifier.evaluation.metrics import Answers, blind_guess, by_class
-from cry_classifier.prediction.classifier import ClassifierInfo
-from cry_classifier.prediction.voting import Tally
+from cry_classifier.inference.classifier import ClassifierInfo
+from cry_classifier.inference.voting import Tally
 
 Summary = dict[str, Any]
 

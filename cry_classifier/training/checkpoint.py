@@ -9,8 +9,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from cry_classifier.errors import UsageError
-from cry_classifier.storage import write_file
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.storage import write_file
 
 CHECKPOINT = "checkpoint.safetensors"
 

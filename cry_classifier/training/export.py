@@ -10,14 +10,14 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from cry_classifier.model_folder import (
+from cry_classifier.common.units import Array
+from cry_classifier.inference.model_folder import (
     NETWORK_FILE,
     WEIGHTS_FILE,
     ModelFolder,
     damaged,
     open_session,
 )
-from cry_classifier.units import Array
 
 # Only matrices this large are stored in half precision; they are nearly all of the size.
 HALF_PRECISION_FROM = 50_000

@@ -13,15 +13,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.progress import track
+from cry_classifier.common.storage import write_json
+from cry_classifier.common.units import Array
 from cry_classifier.config.fitting import LoopConfig
-from cry_classifier.errors import UsageError
-from cry_classifier.progress import track
-from cry_classifier.storage import write_json
 from cry_classifier.training.checkpoint import Checkpoint, Figures
 from cry_classifier.training.optimizers import make_optimizer
+from cry_classifier.training.process_group import current_group
 from cry_classifier.training.runtime import choose_device, precision, seed_torch, training_runtime
-from cry_classifier.training.team import current_team
-from cry_classifier.units import Array
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ def fit(network: nn.Module, task: Task, config: LoopConfig, seed: int, run: Path
 
     The network is left on the CPU, in evaluation mode, with the best epoch's weights.
     """
-    device, team = choose_device(config.device), current_team()
+    device, team = choose_device(config.device), current_group()
     network.to(device)
     optimizer = make_optimizer(network, config)
     history, best = History(_epoch_limit(task, config), config.patience, []), {}
@@ -129,7 +129,7 @@ def _train_epoch(
     device = next(network.parameters()).device
     steps = math.ceil(task.examples_per_epoch / config.batch_size)
     # Seeding by epoch means that a checkpoint need hold no generator's state.
-    seed_torch(seed, epoch, current_team().rank)
+    seed_torch(seed, epoch, current_group().rank)
     rng = np.random.default_rng([seed, epoch])
     batches = task.batches(
         getattr(network, "module", network).eval(), epoch, config.batch_size, rng

@@ -1,5 +1,5 @@
 from cry_classifier.audio.files import audio_files_in
-from cry_classifier.batch import find_inputs
+from cry_classifier.jobs.batch import find_inputs
 
 
 def touch(root, *names):

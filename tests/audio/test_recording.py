@@ -8,7 +8,7 @@ from builders import RATE, encode, save, tone
 
 from cry_classifier.audio import blocks
 from cry_classifier.audio.recording import Recording
-from cry_classifier.errors import InputError
+from cry_classifier.common.errors import InputError
 
 SIGNAL = np.concatenate([np.zeros(RATE, "f4"), tone(1.0)])
 

@@ -8,7 +8,7 @@ import pytest
 from builders import cry
 
 import cry_classifier as api
-from cry_classifier import errors
+from cry_classifier.common import errors
 from cry_classifier.config.loading import shipped_names
 
 ROOT = Path(__file__).parents[2]

@@ -6,8 +6,8 @@ import pytest
 from builders import cry, noise, save, tiny_encoder, tone, tone_corpus, write_table
 
 import cry_classifier as api
+from cry_classifier.common.errors import InputError, UsageError
 from cry_classifier.comparison import contestants
-from cry_classifier.errors import InputError, UsageError
 from cry_classifier.training import loop
 
 QUICK = [

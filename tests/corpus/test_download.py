@@ -7,10 +7,10 @@ import pytest
 from builders import files_below, save, tar_bytes, tone, tone_corpus, upload_name, write_table
 
 import cry_classifier as api
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.storage import file_digest, short_digest
 from cry_classifier.corpus import donateacry, download, pins
 from cry_classifier.corpus.archives import unpack
-from cry_classifier.errors import InputError
-from cry_classifier.storage import file_digest, short_digest
 
 
 @pytest.fixture

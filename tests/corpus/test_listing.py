@@ -3,9 +3,9 @@ from builders import save, tone, upload_name
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cry_classifier.common.errors import InputError
 from cry_classifier.corpus.donateacry import AGES, REASONS, SEXES, Upload, parse_name
 from cry_classifier.corpus.listing import list_clips
-from cry_classifier.errors import InputError
 
 
 @given(

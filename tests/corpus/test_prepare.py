@@ -23,9 +23,9 @@ from builders import (
 )
 
 import cry_classifier as api
-from cry_classifier import parallel
+from cry_classifier.common import parallel
+from cry_classifier.common.errors import InputError, UsageError
 from cry_classifier.corpus.donateacry import BUCKETS
-from cry_classifier.errors import InputError, UsageError
 
 STAGES = ("listed", "cleaned", "augmented", "extracted")
 

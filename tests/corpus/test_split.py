@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cry_classifier import load_config
+from cry_classifier.common.errors import InputError
 from cry_classifier.corpus.augment import plan
 from cry_classifier.corpus.manifest import Clip, class_counts
-from cry_classifier.errors import InputError
 
 GROUPED = load_config(overrides=["augment.per_class=20"]).augment
 

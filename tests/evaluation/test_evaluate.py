@@ -6,7 +6,7 @@ import pytest
 from builders import QUICK, cry, tone_corpus, write_table
 
 import cry_classifier as api
-from cry_classifier.errors import InputError, UsageError
+from cry_classifier.common.errors import InputError, UsageError
 
 HOSTILE = "<b>=[red]$\\x$"
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cry_classifier.prediction.voting import calibrated
-from cry_classifier.training.calibration import fit_evidence_weight, measure_skill
+from cry_classifier.inference.voting import calibrated
+from cry_classifier.training.classifier.calibration import fit_evidence_weight, measure_skill
 
 EVEN, BASE = np.full(3, 1 / 3), np.array([0.7, 0.2, 0.1])
 

@@ -14,11 +14,11 @@ from builders import QUICK
 from safetensors.torch import load_file
 
 import cry_classifier as api
+from cry_classifier.common.errors import UsageError
 from cry_classifier.config.networks import FAMILY_NAMES
-from cry_classifier.errors import UsageError
 from cry_classifier.networks.families import build_network
-from cry_classifier.training.task import ClassifierTask
-from cry_classifier.training.team import Team
+from cry_classifier.training.classifier.task import ClassifierTask
+from cry_classifier.training.process_group import ProcessGroup
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
@@ -83,7 +83,7 @@ def test_the_command_answers_once_under_torchrun(prepared):
 
 def test_shares_are_equal_and_cover_the_batch():
     for size in (1, 2, 7, 9):
-        shares = [Team(rank, 3).share(np.arange(size)) for rank in range(3)]
+        shares = [ProcessGroup(rank, 3).share(np.arange(size)) for rank in range(3)]
         assert {len(share) for share in shares} == {-(-size // 3)}
         assert set(np.concatenate(shares)) == set(range(size))
 

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 
 import cry_classifier as api
 from cry_classifier.training import loop
-from cry_classifier.training.distortion import distort
+from cry_classifier.training.classifier.distortion import distort
 from cry_classifier.training.export import export_network
 
 

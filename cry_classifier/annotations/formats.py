@@ -1,0 +1,95 @@
+"""A detection in the formats that annotation and analysis tools read."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from cry_classifier.annotations.detection import Detection
+from cry_classifier.annotations.events import Measures
+from cry_classifier.common.text import csv_text
+from cry_classifier.common.units import Span
+
+MEASURES = [column.name for column in fields(Measures)]
+CSV_HEADER = csv_text([["file", "bout", "start", "end", "score", *MEASURES]])
+
+
+def as_json(found: Detection) -> str:
+    return json.dumps(found.to_json()) + "\n"
+
+
+def as_csv(found: Detection) -> str:
+    """A row a cry. A file with none has one row of blanks, so that it is seen to be done."""
+    rows = [
+        [
+            found.file,
+            bout,
+            e.start,
+            e.end,
+            e.score,
+            *(getattr(e.measures, m, None) for m in MEASURES),
+        ]
+        for bout, e in zip(found.bout_numbers, found.events, strict=True)
+    ]
+    return csv_text(rows or [[found.file, *[None] * (4 + len(MEASURES))]])
+
+
+def as_audacity(found: Detection) -> str:
+    return "".join(f"{event.start:.3f}\t{event.end:.3f}\tcry\n" for event in found.events)
+
+
+def as_rttm(found: Detection) -> str:
+    # Fields are divided by white space, so a name can hold none.
+    name = re.sub(r"\s", "_", Path(found.file).with_suffix("").as_posix())
+    return "".join(
+        f"SPEAKER {name} 1 {e.start:.3f} {e.end - e.start:.3f} <NA> <NA> cry {e.score} <NA>\n"
+        for e in found.events
+    )
+
+
+def as_textgrid(found: Detection) -> str:
+    end = max(found.duration, 0.001, *(event.end for event in found.events))
+    tiers = (
+        ("cries", "cry", [(event.start, event.end) for event in found.events]),
+        ("bouts", "bout", [(bout.start, bout.end) for bout in found.bouts]),
+    )
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0"]
+    lines += [f"xmax = {end}", "tiers? <exists>", f"size = {len(tiers)}", "item []:"]
+    for number, (name, label, spans) in enumerate(tiers, start=1):
+        intervals = list(_tiled(spans, label, end))
+        tier = ['class = "IntervalTier"', f'name = "{name}"', "xmin = 0", f"xmax = {end}"]
+        tier.append(f"intervals: size = {len(intervals)}")
+        for index, (start, stop, text) in enumerate(intervals, start=1):
+            tier.append(f"intervals [{index}]:")
+            tier += [f"    xmin = {start}", f"    xmax = {stop}", f'    text = "{text}"']
+        lines += [f"    item [{number}]:", *(" " * 8 + line for line in tier)]
+    return "\n".join(lines) + "\n"
+
+
+def _tiled(spans: list[Span], label: str, end: float) -> Iterable[tuple[float, float, str]]:
+    """Praat wants a tier covered from end to end, with no empty interval."""
+    time = 0.0
+    for start, stop in [*spans, (end, end)]:
+        if start > time:
+            yield time, start, ""
+        if stop > start:
+            yield start, stop, label
+        time = stop
+
+
+@dataclass(frozen=True)
+class Format:
+    suffix: str
+    render: Callable[[Detection], str]
+    header: str = ""
+    holds_many_files: bool = True
+
+
+FORMATS = {
+    "json": Format(".json", as_json),
+    "csv": Format(".csv", as_csv, CSV_HEADER),
+    "rttm": Format(".rttm", as_rttm),
+    "audacity": Format(".txt", as_audacity, holds_many_files=False),
+    "textgrid": Format(".TextGrid", as_textgrid, holds_many_files=False),
+}

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, units, files, progress and parallel work."""

@@ -1,0 +1,49 @@
+"""Text from and for users."""
+
+import csv
+import io
+import json
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from cry_classifier.common.errors import InputError
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def read_text(path: Path) -> str:
+    try:
+        # Praat and Excel write UTF-16 too, and the json module knows Unicode's signatures.
+        return (data := path.read_bytes()).decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path} is not Unicode text. Save it as UTF-8 (in Excel, as 'CSV UTF-8')."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def printable(text: str) -> str:
+    """Spell out control characters and undecodable bytes, so that a name stays on its line."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which a spreadsheet finds no formula: such text gets a leading apostrophe."""
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(
+        [
+            f"'{cell}"
+            if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS)
+            else cell
+            for cell in row
+        ]
+        for row in rows
+    )
+    return buffer.getvalue()
+
+
+def folded(text: str) -> str:
+    """The same for names that differ only in case, spacing or the width of their letters."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

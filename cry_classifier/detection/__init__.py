@@ -1,1 +1,0 @@
-"""From audio to cry events. Nothing here needs torch."""

@@ -1,1 +1,0 @@
-"""The recipe that trains the cry detector."""

@@ -1,0 +1,1 @@
+"""What is computed from sound: log-mel, pitch, and pretrained encoders' features."""

@@ -1,1 +1,0 @@
-"""From audio to a class. Nothing here needs torch."""

@@ -1,0 +1,130 @@
+"""Fit a classifier, calibrate it, test its skill, and write its model folder."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor, nn
+
+from cry_classifier.common.units import Array
+from cry_classifier.corpus.manifest import Clip, Manifest, class_counts
+from cry_classifier.features.mel import FRONT_END_FILE, as_batch
+from cry_classifier.inference.classifier import Classifier, ClassifierInfo, Skill
+from cry_classifier.inference.model_folder import WEIGHTS_FILE, write_model_folder
+from cry_classifier.inference.voting import calibrated
+from cry_classifier.networks.base import FrameClassifier
+from cry_classifier.networks.conv_transformer import ConvTransformerNetwork
+from cry_classifier.networks.families import build_network
+from cry_classifier.networks.tsesn import TsesnNetwork
+from cry_classifier.training.classifier.calibration import fit_evidence_weight, measure_skill
+from cry_classifier.training.classifier.card import classifier_card
+from cry_classifier.training.classifier.pretraining import pretrain
+from cry_classifier.training.classifier.readout import fit_readout
+from cry_classifier.training.classifier.task import ClassifierTask
+from cry_classifier.training.export import export_network, load_weights, settle_weights
+from cry_classifier.training.loop import History, fit
+from cry_classifier.training.process_group import current_group
+from cry_classifier.training.runtime import seed_torch
+
+
+class WithSoftmax(nn.Module):
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        logits, attention = self.network(features, lengths)
+        return logits.softmax(dim=2), attention
+
+
+def fit_network(
+    task: ClassifierTask, start: Classifier | None, run: Path
+) -> tuple[FrameClassifier, History]:
+    """Build the config's network, and fit it in its family's way."""
+    config = task.config
+    seed_torch(config.seed)
+    network = build_network(config.model, config.extract.bands, len(task.classes))
+    if start:
+        load_weights(network, start.folder, None if start.info.classes == task.classes else "head")
+    if isinstance(network, TsesnNetwork):
+        return network, current_group().from_leader(partial(fit_readout, network, task, run))
+    seconds = 0.0
+    if isinstance(network, ConvTransformerNetwork) and not start:
+        seconds = pretrain(network, task, run)
+    history = fit(network, task, config.train, config.seed, run)
+    return network, replace(history, seconds_before=seconds)
+
+
+def write_classifier(
+    network: FrameClassifier,
+    history: History,
+    task: ClassifierTask,
+    planned: Manifest,
+    start: Classifier | None,
+    run: Path,
+) -> ClassifierInfo:
+    config, data = task.config, task.data
+    files = {WEIGHTS_FILE: settle_weights(network), FRONT_END_FILE: task.front_end.to_bytes()}
+
+    seen_before = set(start.info.seen if start else ())
+    used = (clip.identities for clip in data.clips if clip.split != "test")
+    # Base rates are those of the recordings, before any balancing.
+    natural = class_counts(c for c in planned.clips if c.split != "test" and not c.copy_of)
+    base_rates = np.array([natural[label] + 1.0 for label in task.classes])
+    base_rates /= base_rates.sum()
+    if config.augment.protocol == "grouped":
+        weight, skill = _calibrate(network, task, base_rates, seen_before)
+    else:
+        # Nothing is held out to calibrate on, so the network's own probabilities stand.
+        weight, skill, base_rates = 1.0, None, task.trained_rates
+
+    info = ClassifierInfo(
+        classes=task.classes,
+        protocol=config.augment.protocol,
+        synthetic=data.facts["synthetic"],
+        cry_check=config.clean.cry_filter,
+        features=config.extract,
+        frames=data.facts["frames"],
+        base_rates=base_rates.tolist(),
+        trained_rates=task.trained_rates.tolist(),
+        evidence_weight=weight,
+        skill=skill,
+        seen=sorted(seen_before.union(*used)),
+        data=data.key,
+        # A model is passed around; the path to its owner's recordings should not be.
+        config=config.model_dump(mode="json", exclude={"download"}),
+    )
+    windows = [task.features.window(clip, 0) for clip in data.kept("train")[:3]]
+    examples = [
+        dict(zip(("features", "lengths"), as_batch(batch, info.frames), strict=True))
+        for batch in (windows[:1], [*windows, windows[0][:2]])
+    ]
+    files |= export_network(WithSoftmax(network), examples, {"features": [0], "lengths": [0]})
+    write_model_folder(
+        run / "model", "classifier", info, files, classifier_card(info, data, history)
+    )
+    return info
+
+
+def _calibrate(
+    network: nn.Module, task: ClassifierTask, base_rates: Array, seen_before: set[str]
+) -> tuple[float, Skill | None]:
+    """Weigh the evidence on the validation groups, then test the result on the test groups."""
+    validation, test = (
+        [clip for clip in task.known(task.data.kept(split)) if not clip.identities & seen_before]
+        for split in ("validation", "test")
+    )
+
+    def means(clips: list[Clip]) -> Array:
+        return np.array([tally.mean for tally in task.tallies(network, clips)])
+
+    rates = (task.trained_rates, base_rates)
+    if not validation:
+        return 0.0, None
+    weight = fit_evidence_weight(means(validation), task.targets(validation), *rates)
+    if not test:
+        return weight, None
+    probabilities, groups = calibrated(means(test), weight, *rates), [clip.group for clip in test]
+    resamples = task.config.evaluate.resamples
+    return weight, measure_skill(probabilities, task.targets(test), groups, base_rates, resamples)

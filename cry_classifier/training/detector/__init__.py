@@ -1,0 +1,1 @@
+"""Training a cry detector on mixed scenes."""
