@@ -1,6 +1,7 @@
 """Dividing clips into train, validation and test without sharing a speaker or a recording."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,9 @@ import numpy as np
 from cry_classifier.common.errors import InputError
 from cry_classifier.config.fitting import HeldOutShares
 from cry_classifier.corpus.manifest import Clip, Split, class_counts
+
+# A class with too few groups for every split gets the first of these.
+FILLING_ORDER: tuple[Split, ...] = ("train", "test", "validation")
 
 
 def with_groups(clips: list[Clip]) -> list[Clip]:
@@ -31,49 +35,55 @@ def with_groups(clips: list[Clip]) -> list[Clip]:
 def split_by_group(
     clips: list[Clip], shares: HeldOutShares, rng: np.random.Generator
 ) -> list[Clip]:
-    """Deal out whole groups, for the rarest class first, to the split that most lacks it.
-
-    Splits that the source gives are kept; any that it lacks is taken from its training part.
-    """
+    """Splits that the source gives are kept; any that it lacks is taken from its training part."""
     members: dict[str, list[Clip]] = defaultdict(list)
     for clip in clips:
         members[clip.group].append(clip)
-    assigned = _given_splits(members)
-    # In the order in which a class with few groups gets them.
-    wanted: dict[Split, float] = {
-        "train": 1 - shares.validation - shares.test,
-        "test": shares.test,
-        "validation": shares.validation,
-    }
-    counts: dict[Split, Counter[str]] = {s: Counter() for s in wanted if s not in assigned.values()}
-    free = {group: class_counts(own) for group, own in members.items() if group not in assigned}
-    if len(free) < len(counts):
+    given = _given_splits(members)
+    to_fill = [split for split in FILLING_ORDER if split not in given.values()]
+    free = {group: class_counts(own) for group, own in members.items() if group not in given}
+    if len(free) < len(to_fill):
         raise InputError(
-            f"There are {len(free)} groups (speakers or recordings) to fill {', '.join(counts)}. "
+            f"There are {len(free)} groups (speakers or recordings) to fill {', '.join(to_fill)}. "
             "Add more, or use a finer group such as the day of recording."
         )
-
-    spread = Counter(label for labels in free.values() for label in labels)
-    order = rng.permutation(sorted(free)).tolist()
-    for label in sorted(spread, key=lambda label: (spread[label], label)):
-        # The largest comes first and so goes to train, or a rare class could be left with one clip.
-        largest = max(
-            (g for g in order if g not in assigned), key=lambda g: free[g][label], default=order[0]
-        )
-        for group in (largest, *order):
-            if group not in assigned and (size := free[group][label]):
-                fullness = {
-                    split: have[label] and (have[label] + size / 2) / wanted[split]
-                    for split, have in counts.items()
-                }
-                assigned[group] = min(fullness, key=fullness.__getitem__)
-                counts[assigned[group]] += free[group]
-    if empty := [split for split, have in counts.items() if not have]:
+    assigned = given | assign_groups(free, shares, rng, to_fill)
+    if empty := [split for split in to_fill if split not in assigned.values()]:
         raise InputError(
             f"Nothing is left for the {empty[0]} split: each class needs clips from three or more "
             "groups (speakers or recordings). Add more, or merge classes."
         )
     return [replace(clip, split=assigned[clip.group]) for clip in clips]
+
+
+def assign_groups(
+    groups: Mapping[str, Counter[str]],
+    shares: HeldOutShares,
+    rng: np.random.Generator,
+    splits: Sequence[Split] = FILLING_ORDER,
+) -> dict[str, Split]:
+    """A stratified group split, from each group's number of examples by class.
+
+    The rarest class goes first, and each of its groups goes to the split that most lacks it.
+    """
+    wanted = {"train": 1 - shares.validation - shares.test} | shares.model_dump()
+    counts: dict[Split, Counter[str]] = {split: Counter() for split in splits}
+    assigned: dict[str, Split] = {}
+    spread = Counter(label for labels in groups.values() for label in labels)
+    order = rng.permutation(sorted(groups)).tolist()
+    for label in sorted(spread, key=lambda label: (spread[label], label)):
+        # The largest comes first and so goes to train, or a rare class could be left with one clip.
+        free = (group for group in order if group not in assigned)
+        largest = max(free, key=lambda group: groups[group][label], default=order[0])
+        for group in (largest, *order):
+            if group not in assigned and (size := groups[group][label]):
+                fullness = {
+                    split: have[label] and (have[label] + size / 2) / wanted[split]
+                    for split, have in counts.items()
+                }
+                assigned[group] = min(fullness, key=fullness.__getitem__)
+                counts[assigned[group]] += groups[group]
+    return assigned
 
 
 def split_at_random(
