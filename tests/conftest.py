@@ -1,5 +1,6 @@
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from builders import crying, save
@@ -38,29 +39,43 @@ def synthetic_model(synthetic_workdir):
 
 @pytest.fixture
 def server(monkeypatch):
-    """Serves `server.files` on loopback, cutting off the first `server.failures` replies."""
+    """Serves `server.files` on loopback, cutting off the first `server.failures` replies.
+
+    Before that, it refuses one request for each Retry-After value in `server.busy`.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             httpd.requests.append(self.path)
-            if self.path not in httpd.files:
+            if httpd.busy:
+                self.reply(429, {"Retry-After": httpd.busy.pop(0)})
+            elif self.path not in httpd.files:
                 self.send_error(404)
-                return
-            body = httpd.files[self.path]
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(body)))
+            else:
+                version = f'"{hash(httpd.files[self.path])}"'
+                resumes = self.headers["If-Range"] == version
+                first = int(self.headers["Range"].strip("bytes=-")) if resumes else 0
+                body = httpd.files[self.path][first:]
+                self.reply(206 if resumes else 200, {"Content-Length": len(body), "ETag": version})
+                sent = body[: len(body) // 2] if len(httpd.requests) <= httpd.failures else body
+                httpd.bytes_sent += len(sent)
+                self.wfile.write(sent)
+
+        def reply(self, status, headers):
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(
-                body[: len(body) // 2] if len(httpd.requests) <= httpd.failures else body
-            )
 
         def log_message(self, *_):
             pass
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
         httpd.files, httpd.requests, httpd.failures = {}, [], 0
+        httpd.busy, httpd.waits, httpd.bytes_sent = [], [], 0
+        clock = SimpleNamespace(sleep=httpd.waits.append)
+        monkeypatch.setattr("cry_classifier.common.fetching.time", clock)
         httpd.url = f"http://127.0.0.1:{httpd.server_port}"
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
         yield httpd

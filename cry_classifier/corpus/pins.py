@@ -9,10 +9,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from cry_classifier.common.errors import InputError
+from cry_classifier.common.fetching import fetch
 from cry_classifier.common.progress import track
 from cry_classifier.common.storage import file_digest, new_folder, short_digest
 from cry_classifier.corpus.archives import top_folder, unpack
-from cry_classifier.corpus.fetching import fetch, fetch_archive
+from cry_classifier.corpus.fetching import fetch_archive
 
 GITHUB = "https://github.com"
 
