@@ -9,7 +9,8 @@ import parselmouth
 from sklearn.metrics import average_precision_score, cohen_kappa_score
 
 import cry_classifier as cry
-from cry_classifier.audio.recording import Recording, resample
+from cry_classifier.audio.recording import Recording
+from cry_classifier.audio.resampling import resample
 from cry_classifier.corpus.pins import CORPUS
 from cry_classifier.evaluation.bootstrap import resampled_counts
 from cry_classifier.inference.detector import Detector

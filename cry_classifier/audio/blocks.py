@@ -20,7 +20,9 @@ NOT_FINITE = "samples that are not numbers were taken as silence"
 class Block:
     rate: int
     samples: Samples
-    """(channels, samples)"""
+    """(channels, samples), in a new array that the reader may change."""
+    from_integers: bool = False
+    """If so, the samples are known to be finite."""
 
 
 def check_limits(rate: int, channels: int, duration: Seconds) -> None:

@@ -5,7 +5,7 @@ The decoding libraries load on first use, so training from prepared features nee
 
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import BinaryIO
 import numpy as np
 
 from cry_classifier.audio.blocks import BLOCK_VALUES, NOT_FINITE, Block, check_limits
+from cry_classifier.audio.resampling import resample
 from cry_classifier.common.errors import InputError
 from cry_classifier.common.units import AnyPath, Samples, Seconds
 
@@ -36,10 +37,14 @@ class Recording:
         self.notes: set[str] = set()
         self._cached: list[Block] | None = None
 
-    def blocks(self, rate: int | None = None) -> Iterator[Samples]:
-        """Yield (channels, samples) blocks at `rate`, or at the file's own first rate."""
+    def blocks(self, rate: int | None = None, flat_to: float | None = None) -> Iterator[Samples]:
+        """Yield (channels, samples) blocks at `rate`, or at the file's own first rate.
+
+        Giving `flat_to`, the highest frequency that will be used, makes resampling cheaper.
+        """
         for own_rate, run in groupby(self._cached or self._decode(), lambda block: block.rate):
-            yield from resample((block.samples for block in run), own_rate, rate or self.rate)
+            samples = (block.samples for block in run)
+            yield from resample(samples, own_rate, rate or self.rate, flat_to)
 
     def read(self, rate: int | None = None) -> Samples:
         """The whole recording as (channels, samples)."""
@@ -49,7 +54,7 @@ class Recording:
         kept: list[Block] = []
         duration, values, offset = 0.0, 0, None
         for block in self._raw_blocks():
-            samples = self._finite(block.samples)
+            samples = block.samples if block.from_integers else self._finite(block.samples)
             if samples.size == 0:
                 continue
             check_limits(block.rate, len(samples), duration)
@@ -60,7 +65,8 @@ class Recording:
                 offset = samples.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
             if len(samples) != len(offset):
                 samples = samples[np.arange(len(offset)) % len(samples)]
-            block = Block(block.rate, np.subtract(samples, offset, order="C"))
+            samples -= offset
+            block = Block(block.rate, samples)
             values += samples.size
             if values <= MAX_CACHED_VALUES:
                 kept.append(block)
@@ -114,23 +120,6 @@ def _decode_file(file: BinaryIO, notes: set[str]) -> Iterator[Block]:
     from cry_classifier.audio.containers import decode_container
 
     return decode_container(file, notes, ignore_length=unfinished)
-
-
-def resample(blocks: Iterable[Samples], rate: int, new_rate: int) -> Iterator[Samples]:
-    """Resample a stream of (channels, samples) blocks, without seams or delay."""
-    if rate == new_rate:
-        yield from blocks
-        return
-    import soxr
-
-    # A stream for each channel is twice as fast as one for all.
-    streams: list[soxr.ResampleStream] = []
-    block = None
-    for block in blocks:
-        streams = streams or [soxr.ResampleStream(rate, new_rate, 1) for _ in block]
-        yield np.stack([s.resample_chunk(row) for s, row in zip(streams, block, strict=True)])
-    if block is not None:
-        yield np.stack([stream.resample_chunk(block[0, :0], last=True) for stream in streams])
 
 
 def wav_bytes(samples: Samples, rate: int, subtype: str = "PCM_16") -> bytes:

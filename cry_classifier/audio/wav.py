@@ -16,9 +16,12 @@ def decode_wav(sound: soundfile.SoundFile) -> Iterator[Block]:
     with sound:
         check_limits(sound.samplerate, sound.channels, sound.frames / sound.samplerate)
         # NumPy converts the commonest format several times faster than libsndfile does.
-        kind, scale = ("int16", 2.0**-15) if sound.subtype == "PCM_16" else ("float32", 1.0)
+        kind = "int16" if sound.subtype == "PCM_16" else "float32"
         while len(block := sound.read(BLOCK_VALUES // sound.channels, kind, always_2d=True)):
-            yield Block(sound.samplerate, np.multiply(block.T, scale, dtype=np.float32, order="C"))
+            samples = block.T.astype(np.float32, order="C", copy=False)
+            if kind == "int16":
+                samples *= 2.0**-15
+            yield Block(sound.samplerate, samples, sound.subtype not in ("FLOAT", "DOUBLE"))
 
 
 def outruns_header(file: BinaryIO, size: int, notes: set[str]) -> bool:

@@ -11,7 +11,8 @@ import numpy as np
 from cry_classifier.annotations.intervals import frames_in
 from cry_classifier.audio.channels import at_peak, level, mono_or_stereo
 from cry_classifier.audio.cutting import excerpts
-from cry_classifier.audio.recording import Recording, resample, wav_bytes
+from cry_classifier.audio.recording import Recording, wav_bytes
+from cry_classifier.audio.resampling import resample
 from cry_classifier.common.errors import Failure, InputError
 from cry_classifier.common.parallel import parallel_map
 from cry_classifier.common.progress import track

@@ -77,6 +77,13 @@ class Detector:
     def rate(self) -> int:
         return self.folder.front_end.rate
 
+    @property
+    def top_hz(self) -> float:
+        """The highest frequency that it uses: the `flat_to` of a cheaper resampling for it."""
+        front_end = self.folder.front_end
+        top_bin = np.flatnonzero(front_end.filters.any(axis=1))[-1]
+        return float(top_bin * self.rate / len(front_end.window))
+
     def finder(self, rules: EventRules) -> EventFinder:
         threshold = rules.threshold or self.info.threshold
         return EventFinder(rules, threshold, self.folder.front_end.frame_seconds)

@@ -92,7 +92,8 @@ class _Job:
                 return done
 
         recording = Recording(item.path)
-        heard = self.detector.hear(recording.blocks(self.detector.rate), self.rules, self.threads)
+        blocks = recording.blocks(self.detector.rate, self.detector.top_hz)
+        heard = self.detector.hear(blocks, self.rules, self.threads)
         events = _measured(recording, heard, self.threads) if self.measure else heard.events
         found = Detection(
             item.file,

@@ -8,7 +8,7 @@ import numpy as np
 
 from cry_classifier.annotations.events import Event, EventFinder, EventRules
 from cry_classifier.audio.blocks import MAX_RATE, MIN_RATE
-from cry_classifier.audio.recording import resample
+from cry_classifier.audio.resampling import resample
 from cry_classifier.common.errors import InputError, UsageError
 from cry_classifier.common.units import AnyPath, Samples, Seconds
 from cry_classifier.inference.detector import DEFAULT_RULES, Detector
@@ -55,8 +55,9 @@ def listen(
 
     finder = detector.finder(rules)
     alarm = _Alarm(finder, rules.bout_gap)
+    resampled = resample(counted(), rate, detector.rate, detector.top_hz)
     try:
-        for scores in detector.scores(resample(counted(), rate, detector.rate), STEP_FRAMES):
+        for scores in detector.scores(resampled, STEP_FRAMES):
             yield from alarm.update(finder.push(scores.extent, scores.score), received / rate)
     except KeyboardInterrupt as error:
         stopped_by = error

@@ -88,7 +88,8 @@ class _Job:
         recording, info = Recording(item.path), self.classifier.info
         heard, plot = None, None
         if self.detector:
-            heard = self.detector.hear(recording.blocks(self.detector.rate), threads=self.threads)
+            blocks = recording.blocks(self.detector.rate, self.detector.top_hz)
+            heard = self.detector.hear(blocks, threads=self.threads)
         if self.plots:
             from cry_classifier.jobs.vote_plot import VotePlot
 
