@@ -10,7 +10,6 @@ from sklearn.metrics import average_precision_score, cohen_kappa_score
 
 import cry_classifier as cry
 from cry_classifier.audio.recording import Recording
-from cry_classifier.audio.resampling import resample
 from cry_classifier.corpus.pins import CORPUS
 from cry_classifier.evaluation.bootstrap import resampled_counts
 from cry_classifier.inference.detector import Detector
@@ -29,7 +28,7 @@ def outside_check(folder: Path, detector: Detector) -> None:
         for row in rows:
             audio = (recording := Recording(folder / row["path"])).read()
             audio = audio + noise * audio.std() * rng.standard_normal(audio.shape, np.float32)
-            heard.append(detector.hear(resample([audio], recording.rate, detector.rate)))
+            heard.append(detector.detect(audio, recording.rate))
         scores = {"cry": [h.score for h in heard], "YAMNet": [float(row[column]) for row in rows]}
         print("outside-check", "with white noise at 0 dB" if noise else "as recorded")
         for name, values in scores.items():

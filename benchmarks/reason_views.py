@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from cry_classifier.annotations.intervals import frames_in
+from cry_classifier.annotations.spans import frames_in
 from cry_classifier.audio.channels import level
 from cry_classifier.audio.recording import Recording
 from cry_classifier.comparison.probes import mfcc_statistics

@@ -140,8 +140,8 @@ def _show_detection(found: Detection) -> None:
             *["Pitch (Hz)", "Lowest", "Highest", "Level (dB)"] * measured,
         ]
     ]
-    for bout, event in zip(found.bout_numbers, found.events, strict=True):
+    for row, event in zip(found.rows(), found.events, strict=True):
         measures = vars(event.measures).values() if event.measures else ()
-        rows.append([str(bout), clock(event.start), clock(event.end), f"{event.score:.2f}"])
+        rows.append([str(row["bout"]), clock(event.start), clock(event.end), f"{event.score:.2f}"])
         rows[-1] += ["-" if value is None else f"{value:.0f}" for value in measures]
     show_table(rows)

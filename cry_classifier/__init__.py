@@ -7,9 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cry_classifier.annotations.agreement import Agreement as Agreement
+    from cry_classifier.annotations.annotation import Annotation as Annotation
     from cry_classifier.annotations.detection import Detection as Detection
+    from cry_classifier.annotations.events import Event as Event
     from cry_classifier.annotations.events import EventRules as EventRules
     from cry_classifier.annotations.intervals import Truth as Truth
+    from cry_classifier.audio.arrays import load_audio as load_audio
     from cry_classifier.common.errors import CryError as CryError
     from cry_classifier.common.errors import Failure as Failure
     from cry_classifier.comparison.compare import compare as compare
@@ -21,9 +25,12 @@ if TYPE_CHECKING:
     from cry_classifier.corpus.prepare import prepare as prepare
     from cry_classifier.evaluation.evaluate import evaluate as evaluate
     from cry_classifier.inference.classifier import Classifier as Classifier
+    from cry_classifier.inference.detector import Detector as Detector
+    from cry_classifier.inference.scores import Scores as Scores
+    from cry_classifier.inference.stream import Alert as Alert
+    from cry_classifier.inference.stream import Stream as Stream
     from cry_classifier.jobs.detect import Outputs as Outputs
     from cry_classifier.jobs.detect import detect as detect
-    from cry_classifier.jobs.listen import Alert as Alert
     from cry_classifier.jobs.listen import listen as listen
     from cry_classifier.jobs.predict import Prediction as Prediction
     from cry_classifier.jobs.predict import predict as predict
@@ -35,9 +42,15 @@ _EXPORTS = {
     "inference.classifier": ("Classifier",),
     "config.pipeline": ("load_config",),
     "jobs.detect": ("Outputs", "detect"),
-    "annotations.events": ("EventRules",),
+    "annotations.events": ("Event", "EventRules"),
     "annotations.intervals": ("Truth",),
-    "jobs.listen": ("Alert", "listen"),
+    "jobs.listen": ("listen",),
+    "inference.detector": ("Detector",),
+    "inference.scores": ("Scores",),
+    "inference.stream": ("Alert", "Stream"),
+    "audio.arrays": ("load_audio",),
+    "annotations.agreement": ("Agreement",),
+    "annotations.annotation": ("Annotation",),
     "annotations.detection": ("Detection",),
     "training.detector.train": ("train_detector",),
     "common.errors": ("CryError", "Failure"),

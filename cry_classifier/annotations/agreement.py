@@ -1,10 +1,11 @@
 """How well detected cries agree with marked ones."""
 
-from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import Self
 
-from cry_classifier.common.units import Seconds, Span
+from cry_classifier.annotations.annotation import Annotation
+from cry_classifier.annotations.spans import intersection, overlapping, total
+from cry_classifier.common.units import Seconds
 
 MIN_EVENT_OVERLAP = 0.5  # intersection over union
 
@@ -24,27 +25,27 @@ class Agreement:
     """Found cries that touch no marked one."""
 
     @classmethod
-    def between(cls, found: Sequence[Span], truth: Sequence[Span], duration: Seconds) -> Self:
-        """Compare two sorted lists of spans, neither of which overlaps itself."""
-        truth = [(start, min(end, duration)) for start, end in truth if start < duration]
-        shared, matched, touching, first = 0.0, 0, 0, 0
-        for start, end in found:
-            while first < len(truth) and truth[first][1] <= start:
-                first += 1
-            index = first
-            while index < len(truth) and truth[index][0] < end:
-                true_start, true_end = truth[index]
-                overlap = min(end, true_end) - max(start, true_start)
-                shared += overlap
-                matched += overlap > MIN_EVENT_OVERLAP * (
-                    max(end, true_end) - min(start, true_start)
-                )
-                index += 1
-            touching += index > first
-        seconds = (sum(end - start for start, end in spans) for spans in (found, truth))
-        found_seconds, true_seconds = seconds
-        counts = (len(found), len(truth), matched, len(found) - touching)
-        return cls(duration, found_seconds, true_seconds, shared, *counts)
+    def between(cls, found: Annotation, truth: Annotation) -> Self:
+        """Compare the cries of one recording, within the spans that `truth` observed."""
+        scored = [(0.0, found.duration)]
+        if truth.observed is not None:
+            scored = intersection(scored, truth.observed_spans)
+        cries, marks = intersection(found.cries, scored), intersection(truth.cries, scored)
+        pairs, shared = list(overlapping(cries, marks)), intersection(cries, marks)
+        matches = (
+            end - start > MIN_EVENT_OVERLAP * (max(*cry, *mark) - min(*cry, *mark))
+            for (cry, mark), (start, end) in zip(pairs, shared, strict=True)
+        )
+        return cls(
+            duration=total(intersection(scored, found.observed_spans)),
+            found_seconds=total(cries),
+            true_seconds=total(marks),
+            shared_seconds=total(shared),
+            found_events=len(cries),
+            true_events=len(marks),
+            matched_events=sum(matches),
+            false_alarms=len(cries) - len({cry for cry, _ in pairs}),
+        )
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from cry_classifier.common.errors import UsageError
-from cry_classifier.common.units import Array, Decibels, Hertz, Seconds
+from cry_classifier.common.units import Array, Decibels, Hertz, Seconds, Span
 
+CRY = "cry"
 EDGE = 0.5
 """A cry's edges are where the extent crosses this, or the threshold if that is lower."""
 
@@ -30,6 +32,13 @@ class EventRules:
             if not 0 <= getattr(self, name) < math.inf:
                 raise UsageError(f"The {name.replace('_', ' ')} must be 0 seconds or more.")
 
+    def or_threshold(self, threshold: float | None) -> Self:
+        """These rules, with `threshold` if they set none."""
+        return replace(self, threshold=self.threshold or threshold)
+
+
+DEFAULT_RULES = EventRules()
+
 
 @dataclass(frozen=True)
 class Measures:
@@ -45,8 +54,24 @@ class Measures:
 class Event:
     start: Seconds
     end: Seconds
-    score: float
+    score: float = 1.0
+    """The detector's highest score within it. A person's mark has 1."""
     measures: Measures | None = None
+    label: str = CRY
+
+    def to_json(self) -> dict[str, Any]:
+        return (
+            {"start": self.start, "end": self.end, "score": self.score}
+            | ({} if self.label == CRY else {"label": self.label})
+            | (vars(self.measures) if self.measures else {})
+        )
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        rest = dict(stored)
+        start, end, score = map(rest.pop, ("start", "end", "score"))
+        label = rest.pop("label", CRY)
+        return cls(start, end, score, Measures(**rest) if rest else None, label)
 
 
 @dataclass(frozen=True)
@@ -64,8 +89,9 @@ class EventFinder:
     enough and its score reaches the threshold somewhere.
     """
 
-    def __init__(self, rules: EventRules, threshold: float, frame: Seconds) -> None:
-        self._rules, self._threshold, self._frame = rules, threshold, frame
+    def __init__(self, rules: EventRules, frame: Seconds) -> None:
+        assert rules.threshold, "the caller fills in the model's threshold"
+        self.rules, self._threshold, self._frame = rules, rules.threshold, frame
         self._frames = 0
         self.candidate: Event | None = None
 
@@ -75,13 +101,13 @@ class EventFinder:
 
     def is_cry(self, event: Event) -> bool:
         length = round(event.end - event.start, 6)
-        return event.score >= self._threshold and length >= self._rules.min_length
+        return event.score >= self._threshold and length >= self.rules.min_length
 
     def push(self, extent: Array, score: Array) -> list[Event]:
         """Take the next frames' scores, and return the cries that can no longer grow."""
         above = extent >= min(EDGE, self._threshold)
         closed = []
-        for first, stop in runs(above).tolist():
+        for first, stop in runs(above).tolist() if above.any() else ():
             start, end = self._time(self._frames + first), self._time(self._frames + stop)
             closed += self._close_before(start)
             run = Event(start, end, round(float(score[first:stop].max()), 4))
@@ -99,7 +125,7 @@ class EventFinder:
 
     def _close_before(self, time: Seconds) -> list[Event]:
         event = self.candidate
-        if event is None or round(time - event.end, 6) <= self._rules.merge_gap:
+        if event is None or round(time - event.end, 6) <= self.rules.merge_gap:
             return []
         self.candidate = None
         return [event] if self.is_cry(event) else []
@@ -113,12 +139,29 @@ def runs(flags: Array) -> Array:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
-def bouts(events: Iterable[Event], gap: Seconds) -> list[Bout]:
-    found: list[Bout] = []
-    for event in events:
-        bout = Bout(event.start, event.start, 0, 0.0)
-        if found and round(event.start - found[-1].end, 6) <= gap:
-            bout = found.pop()
-        seconds = round(bout.cry_seconds + event.end - event.start, 3)
-        found.append(Bout(bout.start, event.end, bout.cries + 1, seconds))
-    return found
+class BoutFinder:
+    """Groups cries, given in order, into bouts. Files and live streams both use it."""
+
+    def __init__(self, gap: Seconds) -> None:
+        self._gap = gap
+        self._open: Bout | None = None
+
+    def add(self, start: Seconds, end: Seconds) -> list[Bout]:
+        """Take the next cry, and return the bout that it came too late to join, if any."""
+        closed = self.close_before(start)
+        bout = self._open or Bout(start, start, 0, 0.0)
+        self._open = Bout(bout.start, end, bout.cries + 1, round(bout.cry_seconds + end - start, 3))
+        return closed
+
+    def close_before(self, time: Seconds) -> list[Bout]:
+        """Return the open bout if no cry from `time` on could join it."""
+        bout = self._open
+        if bout is None or round(time - bout.end, 6) <= self._gap:
+            return []
+        self._open = None
+        return [bout]
+
+
+def find_bouts(cries: Iterable[Span], gap: Seconds) -> list[Bout]:
+    finder = BoutFinder(gap)
+    return [bout for cry in cries for bout in finder.add(*cry)] + finder.close_before(math.inf)

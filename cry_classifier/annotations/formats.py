@@ -3,43 +3,32 @@
 import json
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
-from cry_classifier.annotations.detection import Detection
-from cry_classifier.annotations.events import Measures
+from cry_classifier.annotations.annotation import MEASURES, Annotation
 from cry_classifier.common.text import csv_text
 from cry_classifier.common.units import Span
 
-MEASURES = [column.name for column in fields(Measures)]
-CSV_HEADER = csv_text([["file", "bout", "start", "end", "score", *MEASURES]])
+CSV_COLUMNS = ["file", "bout", "start", "end", "score", *MEASURES]
+CSV_HEADER = csv_text([CSV_COLUMNS])
 
 
-def as_json(found: Detection) -> str:
+def as_json(found: Annotation) -> str:
     return json.dumps(found.to_json()) + "\n"
 
 
-def as_csv(found: Detection) -> str:
+def as_csv(found: Annotation) -> str:
     """A row a cry. A file with none has one row of blanks, so that it is seen to be done."""
-    rows = [
-        [
-            found.file,
-            bout,
-            e.start,
-            e.end,
-            e.score,
-            *(getattr(e.measures, m, None) for m in MEASURES),
-        ]
-        for bout, e in zip(found.bout_numbers, found.events, strict=True)
-    ]
-    return csv_text(rows or [[found.file, *[None] * (4 + len(MEASURES))]])
+    rows = found.rows() or [{"file": found.file}]
+    return csv_text([row.get(column) for column in CSV_COLUMNS] for row in rows)
 
 
-def as_audacity(found: Detection) -> str:
+def as_audacity(found: Annotation) -> str:
     return "".join(f"{event.start:.3f}\t{event.end:.3f}\tcry\n" for event in found.events)
 
 
-def as_rttm(found: Detection) -> str:
+def as_rttm(found: Annotation) -> str:
     # Fields are divided by white space, so a name can hold none.
     name = re.sub(r"\s", "_", Path(found.file).with_suffix("").as_posix())
     return "".join(
@@ -48,7 +37,7 @@ def as_rttm(found: Detection) -> str:
     )
 
 
-def as_textgrid(found: Detection) -> str:
+def as_textgrid(found: Annotation) -> str:
     end = max(found.duration, 0.001, *(event.end for event in found.events))
     tiers = (
         ("cries", "cry", [(event.start, event.end) for event in found.events]),
@@ -81,7 +70,7 @@ def _tiled(spans: list[Span], label: str, end: float) -> Iterable[tuple[float, f
 @dataclass(frozen=True)
 class Format:
     suffix: str
-    render: Callable[[Detection], str]
+    render: Callable[[Annotation], str]
     header: str = ""
     holds_many_files: bool = True
 

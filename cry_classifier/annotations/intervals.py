@@ -2,17 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
+from cry_classifier.annotations.spans import merged
 from cry_classifier.common.errors import InputError, UsageError
 from cry_classifier.common.text import folded, read_text
-from cry_classifier.common.units import AnyPath, Array, Seconds, Span
+from cry_classifier.common.units import AnyPath, Span
 
 CRY_LABELS = ("cry", "crying", "cries")
 NOT_CRY_LABELS = ("", "-", "silence", "silent", "sil")
@@ -85,25 +84,6 @@ def read_intervals(path: Path, labels: Sequence[str] = ()) -> list[Span]:
         if not (math.isfinite(end) and 0 <= start <= end):
             raise InputError(f"{path} has an interval from {start} to {end} s. Correct it.")
     return merged(span for span, name in marked if folded(name) in wanted)
-
-
-def merged(spans: Iterable[Span]) -> list[Span]:
-    """Sorted, with overlapping spans joined and empty ones left out."""
-    joined: list[Span] = []
-    for start, end in sorted(span for span in spans if span[1] > span[0]):
-        if joined and start < joined[-1][1]:
-            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
-        else:
-            joined.append((start, end))
-    return joined
-
-
-def frames_in(spans: Iterable[Span], count: int, frame: Seconds) -> Array:
-    """For each of `count` frames, whether its middle lies in a span."""
-    inside = np.zeros(count, bool)
-    for start, end in spans:
-        inside[max(round(start / frame), 0) : max(round(end / frame), 0)] = True
-    return inside
 
 
 def _audacity(text: str, path: Path) -> Iterator[tuple[Span, str]]:

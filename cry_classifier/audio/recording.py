@@ -18,6 +18,8 @@ from cry_classifier.audio.resampling import resample
 from cry_classifier.common.errors import InputError
 from cry_classifier.common.units import AnyPath, Samples, Seconds
 
+# Every decoder's first block holds this many, so that a file and its array get the same offset.
+OFFSET_SAMPLES = BLOCK_VALUES // 4
 MAX_CACHED_VALUES = 16 * BLOCK_VALUES
 # Far above any real scale of float audio, and low enough for its power to fit float32.
 MAX_AMPLITUDE = 1e12
@@ -62,7 +64,8 @@ class Recording:
             if offset is None:
                 # A DC offset would become a click wherever the audio is padded or resampled.
                 self.rate = block.rate
-                offset = samples.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
+                first = samples[:, :OFFSET_SAMPLES]
+                offset = first.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
             if len(samples) != len(offset):
                 samples = samples[np.arange(len(offset)) % len(samples)]
             samples -= offset

@@ -17,33 +17,56 @@ GROUP = 16  # outputs that share one stretch of input: a vector register's worth
 TILE_ROWS = 48  # few enough for BLAS to stay on one thread
 
 
-def resample(
-    blocks: Iterable[Samples], rate: int, new_rate: int, flat_to: float | None = None
-) -> Iterator[Samples]:
-    """Resample (channels, samples) blocks. How the stream is cut does not change one bit.
+class Resampler:
+    """Resamples (channels, samples) blocks. How the stream is cut does not change one bit.
 
     A caller that uses nothing above `flat_to` Hz, as the detector does, gets a cheaper filter:
     flat and free of aliases to 60 dB up to there, but not above.
     """
-    if rate == new_rate:
-        return iter(blocks)
-    is_simple_ratio = new_rate < rate and new_rate // gcd(rate, new_rate) <= MAX_PHASES
-    if flat_to and is_simple_ratio and flat_to <= MAX_FLAT_SHARE * new_rate / 2:
-        return _design(rate, new_rate, flat_to).stream(blocks)
-    return _with_soxr(blocks, rate, new_rate)
+
+    def __init__(self, rate: int, new_rate: int, flat_to: float | None = None) -> None:
+        self.rate, self.new_rate, self._flat_to = rate, new_rate, flat_to
+        self._stream: _SoxrStream | _PolyphaseStream | None = None
+
+    def push(self, block: Samples) -> Samples:
+        if self.rate == self.new_rate:
+            return block
+        self._stream = self._stream or self._start(len(block))
+        return self._stream.push(block)
+
+    def close(self) -> list[Samples]:
+        """The block that was still held back, if any."""
+        return [self._stream.close()] if self._stream else []
+
+    def _start(self, channels: int) -> "_SoxrStream | _PolyphaseStream":
+        rate, new_rate, flat_to = self.rate, self.new_rate, self._flat_to
+        is_simple_ratio = new_rate < rate and new_rate // gcd(rate, new_rate) <= MAX_PHASES
+        if flat_to and is_simple_ratio and flat_to <= MAX_FLAT_SHARE * new_rate / 2:
+            return _PolyphaseStream(_design(rate, new_rate, flat_to), channels)
+        return _SoxrStream(rate, new_rate, channels)
 
 
-def _with_soxr(blocks: Iterable[Samples], rate: int, new_rate: int) -> Iterator[Samples]:
-    import soxr
+def resample(
+    blocks: Iterable[Samples], rate: int, new_rate: int, flat_to: float | None = None
+) -> Iterator[Samples]:
+    resampler = Resampler(rate, new_rate, flat_to)
+    yield from map(resampler.push, blocks)
+    yield from resampler.close()
 
-    # A stream for each channel is twice as fast as one for all.
-    streams: list[soxr.ResampleStream] = []
-    block = None
-    for block in blocks:
-        streams = streams or [soxr.ResampleStream(rate, new_rate, 1) for _ in block]
-        yield np.stack([s.resample_chunk(row) for s, row in zip(streams, block, strict=True)])
-    if block is not None:
-        yield np.stack([stream.resample_chunk(block[0, :0], last=True) for stream in streams])
+
+class _SoxrStream:
+    def __init__(self, rate: int, new_rate: int, channels: int) -> None:
+        import soxr
+
+        # A stream for each channel is twice as fast as one for all.
+        self._streams = [soxr.ResampleStream(rate, new_rate, 1) for _ in range(channels)]
+
+    def push(self, block: Samples, last: bool = False) -> Samples:
+        rows = zip(self._streams, block, strict=True)
+        return np.array([stream.resample_chunk(row, last) for stream, row in rows])
+
+    def close(self) -> Samples:
+        return self.push(np.zeros((len(self._streams), 0), np.float32), last=True)
 
 
 @dataclass(frozen=True)
@@ -61,31 +84,7 @@ class _Polyphase:
     history: int
     """How far before its row the first group's inputs start."""
 
-    def stream(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
-        groups, inputs, _ = self.matrices.shape
-        reach = (groups - 1) * self.group_step + inputs  # of one row
-        row_outputs, tile = groups * GROUP, TILE_ROWS * self.row_length
-        held: Samples | None = None  # from the start of the first tile that is not finished
-        size, sent = self.history, 0
-        for block in blocks:
-            needed = size + block.shape[1] + tile + reach
-            if held is None or held.shape[1] < needed:
-                grown = np.zeros((len(block), needed + tile), np.float32)
-                grown[:, :size] = 0 if held is None else held[:, :size]
-                held = grown
-            held[:, size : size + block.shape[1]] = block
-            size += block.shape[1]
-            rows = max((size - reach) // self.row_length + 1, 0)
-            yield self._filter(held, rows)[:, sent : rows * row_outputs]
-            spent = rows // TILE_ROWS * tile
-            size, sent = size - spent, rows % TILE_ROWS * row_outputs
-            held[:, :size] = held[:, spent : spent + size]
-        if held is not None:
-            count = int((size - self.history) * row_outputs / self.row_length + 0.5)
-            padded = np.pad(held[:, :size], ((0, 0), (0, tile + reach)))
-            yield self._filter(padded, ceil(count / row_outputs))[:, sent:count]
-
-    def _filter(self, samples: Samples, rows: int) -> Samples:
+    def filter(self, samples: Samples, rows: int) -> Samples:
         # Whole tiles only: BLAS may round a row differently in a product of another shape.
         groups, inputs, _ = self.matrices.shape
         channels, tiles = len(samples), ceil(rows / TILE_ROWS)
@@ -98,6 +97,35 @@ class _Polyphase:
         output = np.empty((channels, tiles, TILE_ROWS, groups, GROUP), np.float32)
         np.matmul(stretches, self.matrices, output.swapaxes(2, 3))
         return output.reshape(channels, -1)
+
+
+class _PolyphaseStream:
+    def __init__(self, design: _Polyphase, channels: int) -> None:
+        groups, inputs, _ = design.matrices.shape
+        self._design, self._tile = design, TILE_ROWS * design.row_length
+        self._reach = (groups - 1) * design.group_step + inputs  # of one row
+        self._row_outputs = groups * GROUP
+        # It holds the input from the start of the first tile that is not finished.
+        self._held = np.zeros((channels, design.history), np.float32)
+        self._size, self._sent = design.history, 0
+
+    def push(self, block: Samples) -> Samples:
+        size = self._size + block.shape[1]
+        if (lacking := size + self._tile + self._reach - self._held.shape[1]) > 0:
+            self._held = np.pad(self._held, ((0, 0), (0, lacking + self._tile)))
+        self._held[:, self._size : size] = block
+        rows = max((size - self._reach) // self._design.row_length + 1, 0)
+        output = self._design.filter(self._held, rows)[:, self._sent : rows * self._row_outputs]
+        spent = rows // TILE_ROWS * self._tile
+        self._size, self._sent = size - spent, rows % TILE_ROWS * self._row_outputs
+        self._held[:, : self._size] = self._held[:, spent:size]
+        return output
+
+    def close(self) -> Samples:
+        design = self._design
+        count = int((self._size - design.history) * self._row_outputs / design.row_length + 0.5)
+        padded = np.pad(self._held[:, : self._size], ((0, 0), (0, self._tile + self._reach)))
+        return design.filter(padded, ceil(count / self._row_outputs))[:, self._sent : count]
 
 
 @cache

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cry_classifier.annotations.intervals import frames_in
+from cry_classifier.annotations.spans import frames_in
 from cry_classifier.audio.channels import at_peak, level, mono_or_stereo
 from cry_classifier.audio.cutting import excerpts
 from cry_classifier.audio.recording import Recording, wav_bytes
-from cry_classifier.audio.resampling import resample
 from cry_classifier.common.errors import Failure, InputError
 from cry_classifier.common.parallel import parallel_map
 from cry_classifier.common.progress import track
@@ -127,9 +126,9 @@ class _Cleaner:
 
         channel = None
         if self.detector:
-            heard = self.detector.hear(resample([samples], self.rate, self.detector.rate))
-            clip = replace(clip, cries=tuple((cry.start, cry.end) for cry in heard.events))
-            channel = heard.channel
+            found = self.detector.detect(samples, self.rate)
+            clip = replace(clip, cries=tuple(found.cries))
+            channel = found.channel
         samples = mono_or_stereo(samples, channel)
         if self.detector:
             energy = np.square(samples).sum(axis=0, dtype=np.float64)

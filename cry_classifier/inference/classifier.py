@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from cry_classifier.annotations.intervals import frames_in
+from cry_classifier.annotations.spans import frames_in
 from cry_classifier.common.units import AnyPath, Array, Seconds, Span
 from cry_classifier.config.features import MAX_FRAMES, FeatureConfig
 from cry_classifier.config.section import NonNegative, Positive, Section

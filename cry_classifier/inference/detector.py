@@ -1,148 +1,141 @@
-"""The cry detector on a stream of audio, in flat memory."""
+"""The cry detector, on arrays, recordings of any length and live streams."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cry_classifier.annotations.events import Event, EventFinder, EventRules
-from cry_classifier.audio.channels import distinct
-from cry_classifier.audio.cutting import gathered
-from cry_classifier.common.parallel import map_in_threads
+from cry_classifier.annotations.annotation import Provenance
+from cry_classifier.annotations.detection import Detection
+from cry_classifier.annotations.events import DEFAULT_RULES, Event, EventFinder, EventRules
+from cry_classifier.audio.arrays import ArrayRecording, checked_rate
+from cry_classifier.audio.cutting import excerpts
+from cry_classifier.audio.dead_air import DeadAirFinder
+from cry_classifier.audio.recording import Recording
+from cry_classifier.audio.resampling import Resampler
 from cry_classifier.common.units import AnyPath, Array, Samples, Seconds
-from cry_classifier.config.section import Count, Section, Share
-from cry_classifier.features.mel import decibels
+from cry_classifier.features import pitch
+from cry_classifier.inference.frame_scoring import DetectorInfo, FrameStream, score_frames
 from cry_classifier.inference.model_folder import BUNDLED, ModelFolder
-
-CHUNK_FRAMES = 6000
-HEAP_BYTES = 16 << 20
-DEFAULT_RULES = EventRules()
-
-
-class DetectorInfo(Section):
-    threshold: Share
-    stride: Count
-    past_frames: Count
-    future_frames: Count
-    """How far the network sees each way. Chunks overlap by this much, so they have no seams."""
-    seen: dict[str, Literal["train", "validation"]]
-    """Digests of the uploaders and other sources that it met, and in which split."""
-    config: dict[str, Any]
-    figures: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class _Chunk:
-    """Some frames to score, within audio that has all of their context."""
-
-    samples: Samples
-    frames: slice
-    end: Seconds
-
-
-@dataclass(frozen=True)
-class Scores:
-    """The next frames' scores. With several channels, each frame takes the highest."""
-
-    extent: Array
-    """Whether the frame lies within a cry, if there is crying about."""
-    score: Array
-    """How surely there is crying at the frame."""
-    by_channel: Array
-    """How much crying each channel holds, in no particular unit."""
-    end: Seconds
-
-
-@dataclass(frozen=True)
-class Heard:
-    events: list[Event]
-    score: float
-    channel: int
-    """The channel with the most crying."""
+from cry_classifier.inference.scores import Scores
+from cry_classifier.inference.stream import Stream
 
 
 @dataclass(frozen=True)
 class Detector:
+    """Finds when there is crying.
+
+    Audio is (samples,), (channels, samples) or (samples, channels), as floats or integer PCM.
+    """
+
     folder: ModelFolder
     info: DetectorInfo
 
     @classmethod
-    def load(cls, model: AnyPath | None = None) -> Self:
-        """Open a detector's model folder, or by default the bundled one."""
+    def load(cls, model: "AnyPath | Detector | None" = None) -> "Detector":
+        """Open a model folder, or by default the bundled one. A loaded detector is passed on."""
+        if isinstance(model, Detector):
+            return model
         folder = ModelFolder.open(model or BUNDLED, "detector")
+        folder.load_network()
         return cls(folder, folder.info(DetectorInfo))
 
     @property
     def rate(self) -> int:
+        """The sample rate that the network works at. Other rates are resampled."""
         return self.folder.front_end.rate
 
     @property
     def top_hz(self) -> float:
-        """The highest frequency that it uses: the `flat_to` of a cheaper resampling for it."""
+        """The highest frequency that it uses, which allows a cheaper resampling filter."""
         front_end = self.folder.front_end
         top_bin = np.flatnonzero(front_end.filters.any(axis=1))[-1]
         return float(top_bin * self.rate / len(front_end.window))
 
-    def finder(self, rules: EventRules) -> EventFinder:
-        threshold = rules.threshold or self.info.threshold
-        return EventFinder(rules, threshold, self.folder.front_end.frame_seconds)
+    @property
+    def frame_seconds(self) -> Seconds:
+        return self.folder.front_end.frame_seconds
 
-    def hear(
-        self, blocks: Iterable[Samples], rules: EventRules = DEFAULT_RULES, threads: int = 1
-    ) -> Heard:
-        """Find the cries in (channels, samples) blocks at the detector's `rate`."""
-        finder = self.finder(rules)
+    def detect(
+        self,
+        audio: ArrayLike,
+        rate: int,
+        rules: EventRules = DEFAULT_RULES,
+        *,
+        measure: bool = False,
+        threads: int = 1,
+    ) -> Detection:
+        """The cries in an array. `measure` adds each one's pitch and level."""
+        recording = ArrayRecording(audio, rate)
+        found = self.detect_recording(recording, rules, threads)
+        return with_measures(found, recording, threads) if measure else found
+
+    def scores(self, audio: ArrayLike, rate: int, *, threads: int = 1) -> Scores:
+        """Every frame's score, from which cries can be found under any rules."""
+        return self.score_recording(ArrayRecording(audio, rate), threads)
+
+    def stream(self, rate: int, rules: EventRules = DEFAULT_RULES) -> Stream:
+        """A stream to push live audio to."""
+        provenance = self.provenance(rules)
+        return Stream(
+            FrameStream(self.folder, self.info),
+            EventFinder(provenance.rules, self.frame_seconds),
+            Resampler(checked_rate(rate), self.rate, self.top_hz),
+            provenance,
+        )
+
+    def provenance(self, rules: EventRules = DEFAULT_RULES) -> Provenance:
+        rules = rules.or_threshold(self.info.threshold)
+        return Provenance(self.folder.name, self.folder.digest, rules)
+
+    def detect_recording(
+        self, recording: Recording, rules: EventRules = DEFAULT_RULES, threads: int = 1
+    ) -> Detection:
+        """Like `detect`, in flat memory: scores are dropped as soon as they are used."""
+        provenance = self.provenance(rules)
+        finder = EventFinder(provenance.rules, self.frame_seconds)
         events: list[Event] = []
-        score, end, by_channel = 0.0, 0.0, np.zeros(1)
-        for scores in self.scores(blocks, threads=threads):
-            events += finder.push(scores.extent, scores.score)
-            score, end = max(score, float(scores.score.max())), scores.end
-            by_channel = by_channel + scores.by_channel
-        return Heard(events + finder.finish(end), round(score, 4), int(by_channel.argmax()))
+        summary = self._scan(recording, lambda *part: events.extend(finder.push(*part)), threads)
+        events += finder.finish(summary.duration)
+        return replace(summary, events=events, provenance=provenance)
 
-    def scores(
-        self, blocks: Iterable[Samples], min_frames: int = CHUNK_FRAMES, threads: int = 1
-    ) -> Iterator[Scores]:
-        """Score each `min_frames` or more as soon as the audio that they depend on is in."""
-        # Once it has freed a block this large, glibc reuses each chunk's memory for the next.
-        np.empty(HEAP_BYTES, np.uint8)
-        return map_in_threads(self._score, self._chunks(blocks, min_frames), threads)
+    def score_recording(self, recording: Recording, threads: int = 1) -> Scores:
+        parts = [np.zeros((2, 0), np.float32)]
+        summary = self._scan(recording, lambda *part: parts.append(np.stack(part)), threads)
+        extent, values = np.concatenate(parts, axis=1)
+        return Scores(values, extent, self.frame_seconds, summary)
 
-    def _chunks(self, blocks: Iterable[Samples], min_frames: int) -> Iterator[_Chunk]:
-        front_end, stride = self.folder.front_end, self.info.stride
-        hop, reach = front_end.hop, front_end.frame_count(len(front_end.window) // 2)
-        past = -(-(self.info.past_frames + reach) // stride) * stride
-        future = self.info.future_frames + reach
-        held = np.zeros((1, 0), np.float32)
-        held_from = done = 0  # in frames
+    def _scan(
+        self, recording: Recording, take: Callable[[Array, Array], None], threads: int
+    ) -> Detection:
+        """Pass each run of frames' extent and score to `take`. Returns all but the events."""
+        dead_air = DeadAirFinder(self.rate)
 
-        def chunk(count: int) -> _Chunk:
-            first = done - held_from
-            end = min((done + count) * hop, held_from * hop + held.shape[1]) / self.rate
-            return _Chunk(
-                held[:, : (first + count + future) * hop], slice(first, first + count), end
-            )
+        def blocks() -> Iterator[Samples]:
+            for block in recording.blocks(self.rate, self.top_hz):
+                dead_air.push(block)
+                yield block
 
-        # Joining a few blocks at a time saves copying what is held for each of them.
-        for block in gathered(blocks, min_frames * hop // 2):
-            held = np.concatenate([held, block], axis=1) if held.size else block
-            complete = held_from + held.shape[1] // hop - future
-            while complete - done >= max(min_frames, stride):
-                count = min(complete - done, CHUNK_FRAMES) // stride * stride
-                yield chunk(count)
-                done += count
-                spent = max(done - past - held_from, 0)
-                held, held_from = held[:, spent * hop :], held_from + spent
-        if left := held_from + front_end.frame_count(held.shape[1]) - done:
-            yield chunk(left)
+        highest, by_channel = 0.0, np.zeros(1)
+        for part in score_frames(self.folder, self.info, blocks(), threads):
+            take(part.extent.max(axis=0), part.score.max(axis=0))
+            highest = max(highest, float(part.score.max()))
+            by_channel = by_channel + np.square(part.score).sum(axis=1)
+        duration = round(recording.duration, 3)
+        return Detection(
+            duration=duration,
+            observed=dead_air.finish(duration),
+            provenance=self.provenance(),
+            score=round(highest, 4),
+            channel=int(by_channel.argmax()),
+            warnings=sorted(recording.notes),
+        )
 
-    def _score(self, chunk: _Chunk) -> Scores:
-        scores = np.zeros((len(chunk.samples), 2, chunk.frames.stop - chunk.frames.start), "f4")
-        for channel in distinct(chunk.samples):
-            log_mel = decibels(self.folder.front_end.power(chunk.samples[channel]))
-            if spare := -len(log_mel) % self.info.stride:
-                log_mel = np.pad(log_mel, ((0, spare), (0, 0)), mode="edge")
-            scores[channel] = np.vstack(self.folder.run(log_mel=log_mel[None]))[:, chunk.frames]
-        extent, score = scores.max(axis=0)
-        return Scores(extent, score, np.square(scores[:, 1]).sum(axis=1), chunk.end)
+
+def with_measures(found: Detection, recording: Recording, threads: int = 1) -> Detection:
+    """Add each cry's pitch and level, from the channel with the most crying."""
+    ranges = [(round(e.start * pitch.RATE), round(e.end * pitch.RATE)) for e in found.events]
+    channel = (block[found.channel] for block in recording.blocks(pitch.RATE))
+    measured = zip(found.events, pitch.measure(excerpts(channel, ranges), threads), strict=True)
+    return replace(found, events=[replace(event, measures=m) for event, m in measured])

@@ -62,12 +62,13 @@ class ModelFolder:
         return cls(path, short_digest(index), index)
 
     @property
+    def name(self) -> str:
+        """What `open` takes to open it again."""
+        return BUNDLED if self.path.parent == BUNDLED_FOLDER else str(self.path)
+
+    @property
     def title(self) -> str:
-        return (
-            f"the bundled {self.path.name}"
-            if self.path.parent == BUNDLED_FOLDER
-            else str(self.path)
-        )
+        return f"the bundled {self.path.name}" if self.name == BUNDLED else self.name
 
     def info(self, schema: type[Info]) -> Info:
         try:

@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from cry_classifier.annotations.agreement import Agreement
+from cry_classifier.annotations.annotation import Annotation
 from cry_classifier.annotations.detection import Detection
-from cry_classifier.annotations.events import Event, EventRules, bouts
+from cry_classifier.annotations.events import DEFAULT_RULES, EventRules
 from cry_classifier.annotations.formats import FORMATS
 from cry_classifier.annotations.intervals import Truth
 from cry_classifier.audio.cutting import excerpts
@@ -16,8 +17,7 @@ from cry_classifier.audio.recording import Recording, wav_bytes
 from cry_classifier.common.errors import Failure, UsageError
 from cry_classifier.common.storage import read_json, short_digest, write_beside, write_json
 from cry_classifier.common.units import AnyPath, Seconds, Span
-from cry_classifier.features import pitch
-from cry_classifier.inference.detector import DEFAULT_RULES, Detector, Heard
+from cry_classifier.inference.detector import Detector, with_measures
 from cry_classifier.jobs.batch import (
     DEFAULT_OUT,
     Input,
@@ -50,7 +50,7 @@ class Outputs:
 def detect(
     paths: AnyPath | Iterable[AnyPath],
     *,
-    model: AnyPath | None = None,
+    model: AnyPath | Detector | None = None,
     rules: EventRules = DEFAULT_RULES,
     measure: bool = False,
     truth: Truth | None = None,
@@ -64,7 +64,6 @@ def detect(
     `shard=(i, n)` takes the i-th of n even shares of the files.
     """
     detector, inputs = Detector.load(model), find_inputs(paths)
-    detector.folder.load_network()
     if truth:
         truth = truth.covering([item.path for item in inputs if isinstance(item, Input)])
     if outputs:
@@ -92,17 +91,10 @@ class _Job:
                 return done
 
         recording = Recording(item.path)
-        blocks = recording.blocks(self.detector.rate, self.detector.top_hz)
-        heard = self.detector.hear(blocks, self.rules, self.threads)
-        events = _measured(recording, heard, self.threads) if self.measure else heard.events
-        found = Detection(
-            item.file,
-            round(recording.duration, 3),
-            heard.score,
-            events,
-            bouts(events, self.rules.bout_gap),
-            sorted(recording.notes),
-        )
+        found = self.detector.detect_recording(recording, self.rules, self.threads)
+        found = replace(found, file=item.file)
+        if self.measure:
+            found = with_measures(found, recording, self.threads)
         if marked is not None:
             found = _scored(found, marked)
         if self.outputs and entry:
@@ -122,19 +114,11 @@ class _Job:
         return Path(self.outputs.folder, JOURNAL, f"{short_digest(audio, settings, outputs)}.json")
 
 
-def _measured(recording: Recording, heard: Heard, threads: int) -> list[Event]:
-    ranges = [(round(e.start * pitch.RATE), round(e.end * pitch.RATE)) for e in heard.events]
-    channel = (block[heard.channel] for block in recording.blocks(pitch.RATE))
-    measured = pitch.measure(excerpts(channel, ranges), threads)
-    return [replace(e, measures=m) for e, m in zip(heard.events, measured, strict=True)]
-
-
 def _scored(found: Detection, marked: list[Span]) -> Detection:
-    spans = [(event.start, event.end) for event in found.events]
     warnings = found.warnings
     if marked and marked[-1][0] >= found.duration:
         warnings = [*warnings, "marked cries past its end were left out; are they this file's?"]
-    agreement = Agreement.between(spans, marked, found.duration)
+    agreement = Agreement.between(found, Annotation.of_cries(marked))
     return replace(found, agreement=agreement, warnings=warnings)
 
 

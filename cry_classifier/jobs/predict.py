@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cry_classifier.annotations.intervals import frames_in
+from cry_classifier.annotations.detection import Detection
+from cry_classifier.annotations.spans import frames_in
 from cry_classifier.audio.channels import is_silent, mono_or_stereo
 from cry_classifier.audio.recording import Recording
 from cry_classifier.common.errors import Failure
@@ -17,7 +18,7 @@ from cry_classifier.common.storage import write_beside
 from cry_classifier.common.units import AnyPath, Array, Samples, Seconds
 from cry_classifier.features.mel import clip_features
 from cry_classifier.inference.classifier import Classifier
-from cry_classifier.inference.detector import Detector, Heard
+from cry_classifier.inference.detector import Detector
 from cry_classifier.inference.model_folder import BUNDLED
 from cry_classifier.inference.voting import Tally
 from cry_classifier.jobs.batch import Input, find_inputs, in_shard, run_batch, threads_a_file
@@ -88,8 +89,7 @@ class _Job:
         recording, info = Recording(item.path), self.classifier.info
         heard, plot = None, None
         if self.detector:
-            blocks = recording.blocks(self.detector.rate, self.detector.top_hz)
-            heard = self.detector.hear(blocks, threads=self.threads)
+            heard = self.detector.detect_recording(recording, threads=self.threads)
         if self.plots:
             from cry_classifier.jobs.vote_plot import VotePlot
 
@@ -126,7 +126,7 @@ class _Job:
         return prediction
 
     def _tally(
-        self, recording: Recording, heard: Heard | None, plot: "VotePlot | None"
+        self, recording: Recording, heard: Detection | None, plot: "VotePlot | None"
     ) -> Tally | None:
         info, front_end = self.classifier.info, self.classifier.folder.front_end
 
@@ -148,7 +148,7 @@ class _Job:
         return tally
 
     def _windows(
-        self, recording: Recording, heard: Heard | None
+        self, recording: Recording, heard: Detection | None
     ) -> Iterator[tuple[Samples, Array]]:
         """Each window, and which frames vote: the cries, or with no detector all but silence."""
         front_end = self.classifier.folder.front_end

@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cry_classifier import Annotation
 from cry_classifier.annotations.agreement import Agreement
-from cry_classifier.annotations.events import Bout, Event, EventFinder, EventRules, bouts
+from cry_classifier.annotations.events import Bout, Event, EventFinder, EventRules
 from cry_classifier.common.errors import UsageError
 
 
 def find(scores, rules, edges=()):
-    finder, events = EventFinder(rules, 0.7, 0.1), []
+    finder, events = EventFinder(rules.or_threshold(0.7), 0.1), []
     for part in np.split(np.array(scores, float), edges):
         events += finder.push(part, part)
     return events + finder.finish(len(scores) / 10)
@@ -44,7 +45,7 @@ def test_events_obey_the_rules_wherever_the_blocks_fall(scores, edges, gap, leng
 
 def test_bouts_add_up_cries_without_their_pauses():
     events = [Event(0, 1, 1), Event(6, 7.5, 1), Event(13, 14, 1)]
-    assert bouts(events, 5) == [Bout(0, 7.5, 2, 2.5), Bout(13, 14, 1, 1)]
+    assert Annotation(events=events).bouts == [Bout(0, 7.5, 2, 2.5), Bout(13, 14, 1, 1)]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,9 @@ def test_impossible_rules_are_refused(rule):
 
 def test_agreement():
     found, truth = [(0, 1), (2, 6), (10, 11)], [(0, 1.5), (2, 3), (4, 5), (20, 21.5)]
-    assert Agreement.between(found, truth, 1800).figures() == pytest.approx(
+    assert Agreement.between(
+        Annotation.of_cries(found, duration=1800), Annotation.of_cries(truth)
+    ).figures() == pytest.approx(
         {
             "frame_precision": 3 / 6,
             "frame_recall": 3 / 5,

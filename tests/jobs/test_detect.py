@@ -37,17 +37,6 @@ def test_cries_bouts_and_totals(tmp_path):
     assert line["score"] == max(event["score"] for event in line["events"])
 
 
-def test_scores_are_the_same_wherever_the_blocks_fall():
-    detector, audio = Detector.load(), crying(14.013, (1, 2.5, 7, 8.5, 12.9), rate=8000)[None]
-    (whole,) = detector.scores([audio])
-    edges = np.sort(np.random.default_rng(0).integers(audio.shape[1], size=60))
-    parts = list(detector.scores(np.split(audio, edges, axis=1), min_frames=1))
-    assert len(parts) > 30
-    for name in ("extent", "score"):
-        joined = np.concatenate([getattr(part, name) for part in parts])
-        np.testing.assert_allclose(joined, getattr(whole, name), atol=1e-5)
-
-
 def test_cores_change_nothing(tmp_path):
     path = save(tmp_path / "a.wav", np.tile(crying(50), 5))
     assert detected(path, jobs=3) == detected(path, jobs=1)
@@ -141,19 +130,19 @@ def test_a_users_file_is_never_replaced(tmp_path, cry_wav):
 def test_a_batch_resumes_but_redoes_what_changed(tmp_path, monkeypatch):
     for name in "abc":
         save(tmp_path / f"in/{name}.wav", crying())
-    heard, hear = [], Detector.hear
-    monkeypatch.setattr(Detector, "hear", lambda *arguments: heard.append(1) or hear(*arguments))
+    scans, scan = [], Detector.detect_recording
+    monkeypatch.setattr(Detector, "detect_recording", lambda *args: scans.append(1) or scan(*args))
 
     def batch(**options):
         return api.detect("in", outputs=api.Outputs("out"), measure=True, jobs=1, **options)
 
     first = next(batch())
     assert list(batch())[0] == first  # noqa: RUF015  (the whole batch must run)
-    assert len(heard) == 3
+    assert len(scans) == 3
     save(tmp_path / "in/b.wav", noise(6))
     (tmp_path / "out/c.wav.json").unlink()
     assert [len(found.events) for found in batch()] == [3, 0, 3]
-    assert len(heard) == 5
+    assert len(scans) == 5
     assert [found.events for found in batch(rules=api.EventRules(min_length=3))] == [[]] * 3
 
 

@@ -84,3 +84,15 @@ def test_a_lost_microphone_ends_the_bout_and_is_an_error(monkeypatch):
     outcome = cry("listen", "--rate", RATE, "--json")
     assert [line["event"] for line in outcome.lines] == ["start", "end"]
     assert (outcome.code, "microphone was lost" in outcome.err) == (1, True)
+
+
+@pytest.mark.parametrize("error", [OSError, RuntimeError, KeyboardInterrupt, SystemExit])
+def test_a_source_that_raises_still_ends_the_bout(error):
+    def source():
+        yield crying()[:, None]
+        raise error
+
+    events = []
+    with pytest.raises(error):
+        events.extend(alert.event for alert in api.listen(source(), RATE))
+    assert events == ["start", "end"]

@@ -7,9 +7,11 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from cry_classifier.annotations.agreement import Agreement
+from cry_classifier.annotations.annotation import Annotation
+from cry_classifier.annotations.detection import Detection
 from cry_classifier.annotations.events import EventRules
 from cry_classifier.evaluation.bootstrap import resampled_counts
-from cry_classifier.inference.detector import Detector, Heard
+from cry_classifier.inference.detector import Detector
 from cry_classifier.training.detector.sounds import OWN, Sound
 
 THRESHOLD_RANGE = (0.3, 0.95)
@@ -20,7 +22,9 @@ def choose_threshold(
     detector: Detector, sounds: Sequence[Sound], false_alarm_share: float
 ) -> float:
     """The score that only `false_alarm_share` of the clips without a cry reach."""
-    scores = [detector.hear([sound.samples()[None]]).score for sound in sounds if not sound.cries]
+    scores = [
+        detector.detect(sound.samples(), detector.rate).score for sound in sounds if not sound.cries
+    ]
     return round(float(np.clip(np.quantile(scores, 1 - false_alarm_share), *THRESHOLD_RANGE)), 2)
 
 
@@ -33,25 +37,24 @@ def held_out_figures(
     for sound in sounds:
         samples = sound.samples()[None]
         noise = samples.std() * rng.standard_normal(samples.shape, np.float32)
-        clean.append((sound, detector.hear([samples], rules)))
-        noisy.append((sound, detector.hear([samples + noise], rules)))
+        clean.append((sound, detector.detect(samples, detector.rate, rules)))
+        noisy.append((sound, detector.detect(samples + noise, detector.rate, rules)))
     conditions = {"as recorded": clean, "white noise at 0 dB": noisy}
     if 0 < len(own := [pair for pair in clean if pair[0].source == OWN]) < len(clean):
         conditions["own recordings"] = own
-    return {name: _figures(results, detector.rate) for name, results in conditions.items()}
+    return {name: _figures(results) for name, results in conditions.items()}
 
 
-def _figures(results: Sequence[tuple[Sound, Heard]], rate: int) -> dict[str, Any]:
+def _figures(results: Sequence[tuple[Sound, Detection]]) -> dict[str, Any]:
     crying, others = Agreement(), Agreement()
-    for sound, heard in results:
-        spans = [(event.start, event.end) for event in heard.events]
-        agreement = Agreement.between(spans, sound.cries, len(sound.versions[0]) / rate)
+    for sound, found in results:
+        agreement = Agreement.between(found, Annotation.of_cries(sound.cries))
         crying, others = (
             (crying + agreement, others) if sound.cries else (crying, others + agreement)
         )
     is_cry = np.array([bool(sound.cries) for sound, _ in results])
-    fired = np.array([bool(heard.events) for _, heard in results])
-    scores = [heard.score for _, heard in results]
+    fired = np.array([bool(found.events) for _, found in results])
+    scores = [found.score for _, found in results]
     precision, interval = None, None
     if is_cry.any():
         precision = round(average_precision_score(is_cry, scores), 4)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cry_classifier.annotations.intervals import frames_in
+from cry_classifier.annotations.spans import frames_in
 from cry_classifier.common.units import Array, Samples, Span
 from cry_classifier.config.recipe import SceneConfig
 from cry_classifier.features.mel import MelFrontEnd, decibels

@@ -1,0 +1,49 @@
+"""Finding where a recording holds no signal at all, which is not the same as a quiet room."""
+
+import numpy as np
+
+from cry_classifier.common.units import Samples, Seconds, Span
+
+MIN_DEAD: Seconds = 60.0
+"""Some cameras gate quiet sound to zeros, so a shorter digital silence still counts as heard."""
+CELLS_A_SECOND = 10
+FLAT_BELOW = 1e-5  # of a cell's offset; resampling a constant leaves this much ripple
+
+
+class DeadAirFinder:
+    """Takes (channels, samples) blocks, and notes where every channel stays constant."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate, self._cell = rate, rate // CELLS_A_SECOND
+        self._cells = 0
+        self._rest: Samples | None = None
+        self._live: list[Span] = []
+
+    def push(self, block: Samples) -> None:
+        if self._rest is not None and self._rest.size:
+            block = np.concatenate([self._rest, block], axis=1)
+        count = block.shape[1] // self._cell
+        self._rest = block[:, count * self._cell :]
+        self._add(block[:, : count * self._cell].reshape(len(block), count, self._cell))
+
+    def finish(self, duration: Seconds) -> list[Span]:
+        """The spans that are not dead. A recording that is constant throughout has none."""
+        if self._rest is not None and self._rest.size:
+            self._add(self._rest[:, None])
+        if self._live and duration - self._live[-1][1] < MIN_DEAD:
+            self._live[-1] = (self._live[-1][0], duration)
+        return self._live
+
+    def _add(self, cells: Samples) -> None:
+        highest = cells.max(axis=2)
+        varies = (highest - cells.min(axis=2) > FLAT_BELOW * np.abs(highest)).any(axis=0)
+        starts = (self._cells + np.flatnonzero(varies)) * self._cell / self._rate
+        self._cells += len(varies)
+        for run in np.split(starts, 1 + np.flatnonzero(np.diff(starts) > MIN_DEAD)):
+            if len(run):
+                self._extend(float(run[0]), float(run[-1]) + self._cell / self._rate)
+
+    def _extend(self, start: Seconds, end: Seconds) -> None:
+        if start - (self._live[-1][1] if self._live else 0) < MIN_DEAD:
+            start = self._live.pop()[0] if self._live else 0.0
+        self._live.append((round(start, 3), round(end, 3)))

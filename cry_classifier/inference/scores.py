@@ -1,0 +1,83 @@
+"""A recording's frame scores, which can be saved and turned into cries under any rules."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from cry_classifier.annotations.detection import Detection
+from cry_classifier.annotations.events import DEFAULT_RULES, Event, EventFinder, EventRules
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.storage import write_file
+from cry_classifier.common.units import AnyPath, Array, Seconds
+
+SCORES_FORMAT = 1
+SCORES_SUFFIX = ".scores"
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """With several channels, each frame has the highest of their scores."""
+
+    values: Array
+    """How surely there is crying at each frame, from 0 to 1."""
+    extent: Array
+    """Whether each frame lies within a cry, if there is crying about. It places a cry's edges."""
+    frame_seconds: Seconds
+    summary: Detection
+    """All that holds whatever the rules: the file, its duration and score, and the model."""
+
+    @property
+    def times(self) -> Array:
+        """The start of each frame, in seconds."""
+        return np.arange(len(self.values)) * self.frame_seconds
+
+    def events(self, rules: EventRules = DEFAULT_RULES) -> list[Event]:
+        return self.detection(rules).events
+
+    def detection(self, rules: EventRules = DEFAULT_RULES) -> Detection:
+        """What `Detector.detect` gives for the same audio and rules."""
+        provenance = self.summary.provenance
+        rules = rules.or_threshold(provenance.rules.threshold)
+        finder = EventFinder(rules, self.frame_seconds)
+        events = finder.push(self.extent, self.values) + finder.finish(self.summary.duration)
+        return replace(self.summary, events=events, provenance=replace(provenance, rules=rules))
+
+    def save(self, path: AnyPath) -> None:
+        """Write a file that `Scores.load` and, if it is named NAME.scores, `cry detect` read."""
+        write_file(Path(path), self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        info = {
+            "format": SCORES_FORMAT,
+            "frame_seconds": self.frame_seconds,
+            "summary": self.summary.to_json(),
+        }
+        arrays = {"values": self.values, "extent": self.extent}
+        return safetensors.numpy.save(arrays, {"cry-scores": json.dumps(info)})
+
+    @classmethod
+    def load(cls, path: AnyPath) -> Self:
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                info = json.loads(file.metadata()["cry-scores"])
+                if info["format"] > SCORES_FORMAT:
+                    raise InputError(
+                        f"{path} has format {info['format']}, and this release of cry reads up "
+                        f"to {SCORES_FORMAT}. Upgrade cry to use it."
+                    )
+                values, extent = file.get_tensor("values"), file.get_tensor("extent")
+            if not (values.ndim == 1 and values.shape == extent.shape):
+                raise ValueError("the arrays do not fit together")
+            summary = Detection.from_json(info["summary"])
+            return cls(values, extent, float(info["frame_seconds"]), summary)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}. Check the path.") from error
+        except (SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{path} does not hold whole scores. Save them again with `cry detect --scores`."
+            ) from error

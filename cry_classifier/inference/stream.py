@@ -1,0 +1,154 @@
+"""Alerts for live sound, from the same scores and rules as `Detector.detect`."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cry_classifier.annotations.annotation import Provenance
+from cry_classifier.annotations.events import BoutFinder, Event, EventFinder
+from cry_classifier.audio.arrays import as_array, as_float, time_axis
+from cry_classifier.audio.recording import MAX_AMPLITUDE
+from cry_classifier.audio.resampling import Resampler
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.units import Array, Samples, Seconds
+from cry_classifier.inference.frame_scoring import FrameScores, FrameStream
+
+
+@dataclass(frozen=True)
+class Alert:
+    event: Literal["start", "end"]
+    time: Seconds
+    """When the bout's sound began or ended, from the start of the stream."""
+    score: float
+    heard_at: Seconds
+    """How much of the stream had been pushed when the alert was raised."""
+
+
+class Stream:
+    """Takes live audio block by block, and returns one start and one end for each bout.
+
+    A start does not wait for its cry to finish. Get a stream from `Detector.stream`.
+    """
+
+    def __init__(
+        self,
+        frames: FrameStream,
+        cries: EventFinder,
+        resampler: Resampler,
+        provenance: Provenance,
+    ) -> None:
+        self.rate, self.provenance = resampler.rate, provenance
+        self.crying = False
+        """Whether a bout has started and not yet ended."""
+        self._frames, self._cries, self._resampler = frames, cries, resampler
+        self._bouts, self._bout_score = BoutFinder(cries.rules.bout_gap), 0.0
+        self._buffer = _BlockBuffer()
+        self._due, self._closed = 0, False
+
+    @property
+    def duration(self) -> Seconds:
+        """How much audio has been pushed."""
+        return round(self._buffer.received / self.rate, 3)
+
+    def push(self, block: ArrayLike) -> list[Alert]:
+        """Take the next samples, in any shape and type that `Detector.detect` takes."""
+        if self._closed:
+            raise UsageError("This stream is closed. Start another with Detector.stream.")
+        self._buffer.add(block)
+        if self._buffer.received <= self._due:  # Most blocks end here, which keeps them cheap.
+            return []
+        alerts = self._alerts(self._score_buffer())
+        wanted = self._frames.samples_wanted * self.rate / self._resampler.new_rate
+        self._due = self._buffer.received + max(math.ceil(wanted) - 1, 0)
+        return alerts
+
+    def close(self) -> list[Alert]:
+        """Score what is left, and end any open bout. Closing again returns nothing."""
+        if self._closed:
+            return []
+        self._closed = True
+        scores = self._score_buffer()
+        for tail in self._resampler.close():
+            scores += self._frames.push(tail)
+        alerts = self._alerts(scores + self._frames.close())
+        alerts += self._add(self._cries.finish(self.duration)) + self._end_before(math.inf)
+        if self.crying:  # The stream's end cut the bout's only cry below the minimum length.
+            alerts.append(self._end(self.duration))
+        return alerts
+
+    def _score_buffer(self) -> list[FrameScores]:
+        samples = self._buffer.take()
+        return [] if samples is None else self._frames.push(self._resampler.push(samples))
+
+    def _alerts(self, scores: list[FrameScores]) -> list[Alert]:
+        alerts = []
+        for part in scores:
+            alerts += self._add(self._cries.push(part.extent.max(axis=0), part.score.max(axis=0)))
+            # A candidate that began within the bout gap may yet turn out to go on with the bout.
+            candidate = self._cries.candidate
+            alerts += self._end_before(candidate.start if candidate else self._cries.now)
+            if candidate and self._cries.is_cry(candidate):
+                alerts += self._start(candidate)
+        return alerts
+
+    def _add(self, cries: list[Event]) -> list[Alert]:
+        alerts = []
+        for cry in cries:
+            alerts += self._end_before(cry.start) + self._start(cry)
+            self._bouts.add(cry.start, cry.end)
+        return alerts
+
+    def _start(self, cry: Event) -> list[Alert]:
+        was_crying, self.crying = self.crying, True
+        self._bout_score = max(self._bout_score, cry.score)
+        return [] if was_crying else [Alert("start", cry.start, cry.score, self.duration)]
+
+    def _end_before(self, time: Seconds) -> list[Alert]:
+        return [self._end(bout.end) for bout in self._bouts.close_before(time)]
+
+    def _end(self, time: Seconds) -> Alert:
+        alert = Alert("end", time, self._bout_score, self.duration)
+        self.crying, self._bout_score = False, 0.0
+        return alert
+
+
+class _BlockBuffer:
+    """Holds blocks as they come, and converts them only when they are taken."""
+
+    def __init__(self) -> None:
+        self.received = 0
+        self._held: list[Array] = []
+        self._channels, self._time_axis = 0, 1
+
+    def add(self, block: ArrayLike) -> None:
+        array = as_array(block)
+        if array.size:
+            # Audio libraries reuse their buffers, so this keeps a copy.
+            self._held.append(self._channels_first(array).copy())
+            self.received += array.size // self._channels
+
+    def take(self) -> Samples | None:
+        held, self._held = self._held, []
+        if not held:
+            return None
+        samples = np.concatenate([as_float(block) for block in held], axis=1)
+        samples[~(np.abs(samples) < MAX_AMPLITUDE)] = 0
+        return samples
+
+    def _channels_first(self, block: Array) -> Array:
+        if block.ndim == 1:
+            block = block[None]
+        else:
+            # Earlier blocks settle the layout of one that is too short to show it.
+            if block.ndim != 2 or block.shape[1 - self._time_axis] != self._channels:
+                self._time_axis = time_axis(block.shape)
+            block = block if self._time_axis else block.T
+        if self._channels not in (0, len(block)):
+            raise UsageError(
+                f"This block has {len(block)} channels, and earlier ones had {self._channels}."
+            )
+        self._channels = len(block)
+        return block
