@@ -40,11 +40,17 @@ Csv = Annotated[bool, Option("--csv", help="Write CSV.")]
 def predict(
     paths: options.Paths,
     model: options.Model = None,
+    detector: options.Detector = None,
     workdir: options.Workdir = options.HERE,
     form: Annotated[PredictFormat | None, Option("--format", help="[default: table]")] = None,
     as_json: options.Json = False,
     as_csv: Csv = False,
-    plot: Annotated[bool, Option("--plot", help="Draw each file's votes into --out.")] = False,
+    votes: Annotated[
+        bool,
+        Option("--votes", help="Show the classes' votes even if the model has no skill."),
+    ] = False,
+    measure: Annotated[bool, Option("--measure", help="Add the pitch to JSON too.")] = False,
+    plot: Annotated[bool, Option("--plot", help="Draw each file into --out.")] = False,
     out: options.Out = None,
     jobs: options.Jobs = None,
     shard: options.Shard = None,
@@ -63,8 +69,17 @@ def predict(
         classifier = cry.Classifier.load(model or default_model(workdir))
         views.introduce(classifier)
         plots = (out or DEFAULT_OUT) if plot else None
-        results = cry.predict(paths, model=classifier, plots=plots, jobs=jobs, shard=_shard(shard))
-        views.show_predictions(batch := Batch(results, chosen == "json"), classifier, chosen)
+        results = cry.predict(
+            paths,
+            model=classifier,
+            detector=detector,
+            measure=measure or chosen == "table",
+            plots=plots,
+            plot_votes=votes,
+            jobs=jobs,
+            shard=_shard(shard),
+        )
+        views.show_predictions(batch := Batch(results, chosen == "json"), classifier, chosen, votes)
     raise typer.Exit(batch.exit_code)
 
 

@@ -1,6 +1,7 @@
 """How predictions and detections are shown."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,33 +34,40 @@ def introduce(classifier: "Classifier") -> None:
 
 
 def show_predictions(
-    predictions: Iterable["Prediction"], classifier: "Classifier", form: str
+    predictions: Iterable["Prediction"], classifier: "Classifier", form: str, votes: bool
 ) -> None:
-    classes = classifier.info.classes
+    from cry_classifier.jobs import wording
+
+    info, any_cry = classifier.info, False
     columns = ("file", "duration", "cry", "label", "vote", "confident")
     if form == "csv":
-        emit(csv_text([[*columns, *(f"probability {name}" for name in classes)]]))
+        emit(csv_text([[*columns, *(f"probability {name}" for name in info.classes)]]))
     for prediction in predictions:
         if form == "json":
-            emit_json(vars(prediction))
+            emit_json(asdict(prediction))
         elif form == "csv":
             row = [getattr(prediction, column) for column in columns]
-            emit(csv_text([[*row, *map(prediction.probabilities.get, classes)]]))
+            emit(csv_text([[*row, *map(prediction.probabilities.get, info.classes)]]))
         else:
-            _show_prediction(prediction)
+            style = "green" if prediction.confident else "yellow" if prediction.cry else ""
+            show(f"{prediction.file}: {wording.headline(prediction)}", f"bold {style}")
+            if measured := wording.measurements(prediction):
+                show(f"  {measured}")
+            if prediction.cry and (votes or info.has_skill):
+                _show_classes(prediction)
+            elif prediction.cry and not wording.was_tested(info):
+                show(f"  untested guess: {prediction.label}")
         if prediction.plot:
             say(f"Plot: {prediction.plot}", "dim")
-    if classifier.info.cry_check:
+        any_cry |= prediction.cry
+    if any_cry and not info.has_skill:
+        for sentence in wording.no_skill(info):
+            (show if form == "table" else say)(sentence)
+    if info.cry_check:
         say("This is not medical advice. If you are worried about a baby, call a doctor.", "dim")
 
 
-def _show_prediction(prediction: "Prediction") -> None:
-    from cry_classifier.jobs.predict import headline
-
-    style = "green" if prediction.confident else "yellow" if prediction.cry else ""
-    show(f"{prediction.file}: {headline(prediction)}", f"bold {style}")
-    if not prediction.cry:
-        return
+def _show_classes(prediction: "Prediction") -> None:
     frames = sum(prediction.votes.values())
     rows = [
         [

@@ -30,6 +30,9 @@ Shard = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Write JSON Lines.")]
 Model = Annotated[str | None, Option(metavar="DIR", help="A model folder, or 'bundled'.")]
+Detector = Annotated[
+    str | None, Option(metavar="DIR", help="The detector that finds the cries, or 'bundled'.")
+]
 Init = Annotated[str | None, Option(metavar="MODEL", help="A model to fine-tune, or 'bundled'.")]
 Paths = Annotated[list[str], Argument(metavar="PATH", help="Audio files and folders.")]
 Out = Annotated[

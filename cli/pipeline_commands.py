@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 def prepare(
     source: options.Source = None,
+    detector: options.Detector = None,
     config: options.Config = None,
     overrides: options.Overrides = None,
     workdir: options.Workdir = options.HERE,
@@ -29,7 +30,9 @@ def prepare(
     Stages that are up to date are skipped.
     """
     with talking():
-        prepared = cry.prepare(config, overrides or (), workdir=workdir, source=source, jobs=jobs)
+        prepared = cry.prepare(
+            config, overrides or (), workdir=workdir, source=source, detector=detector, jobs=jobs
+        )
     _report(prepared, as_json)
 
 
@@ -43,6 +46,20 @@ def download(
     """Fetch the corpus, or list your own clips."""
     with talking():
         prepared = cry.download(config, overrides or (), workdir=workdir, source=source)
+    _report(prepared, as_json)
+
+
+def clean(
+    detector: options.Detector = None,
+    config: options.Config = None,
+    overrides: options.Overrides = None,
+    workdir: options.Workdir = options.HERE,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Convert the clips to WAV, and drop the unusable."""
+    with talking():
+        prepared = cry.clean(config, overrides or (), workdir=workdir, detector=detector, jobs=jobs)
     _report(prepared, as_json)
 
 
@@ -224,7 +241,7 @@ def config(
 COMMANDS = (
     prepare,
     download,
-    _stage("clean", "Convert the clips to WAV, and drop the unusable."),
+    clean,
     _stage("augment", "Split by speaker, then balance the training part."),
     _stage("extract", "Compute the log-mel features."),
     train,

@@ -26,13 +26,13 @@ if TYPE_CHECKING:
     from cry_classifier.evaluation.evaluate import evaluate as evaluate
     from cry_classifier.inference.classifier import Classifier as Classifier
     from cry_classifier.inference.detector import Detector as Detector
+    from cry_classifier.inference.prediction import Prediction as Prediction
     from cry_classifier.inference.scores import Scores as Scores
     from cry_classifier.inference.stream import Alert as Alert
     from cry_classifier.inference.stream import Stream as Stream
     from cry_classifier.jobs.detect import Outputs as Outputs
     from cry_classifier.jobs.detect import detect as detect
     from cry_classifier.jobs.listen import listen as listen
-    from cry_classifier.jobs.predict import Prediction as Prediction
     from cry_classifier.jobs.predict import predict as predict
     from cry_classifier.training.classifier.train import train as train
     from cry_classifier.training.detector.train import train_detector as train_detector
@@ -55,7 +55,8 @@ _EXPORTS = {
     "training.detector.train": ("train_detector",),
     "common.errors": ("CryError", "Failure"),
     "evaluation.evaluate": ("evaluate",),
-    "jobs.predict": ("Prediction", "predict"),
+    "inference.prediction": ("Prediction",),
+    "jobs.predict": ("predict",),
     "corpus.prepare": ("augment", "clean", "download", "extract", "prepare"),
     "training.classifier.train": ("train",),
 }

@@ -1,3 +1,5 @@
+import json
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -21,6 +23,16 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 def cry_wav(tmp_path):
     """Six seconds, with wails from 1 to 2, 2.5 to 3.5 and 4 to 5."""
     return save(tmp_path / "cry.wav", crying())
+
+
+@pytest.fixture
+def deaf_detector(tmp_path):
+    """The bundled detector, with a threshold that nothing reaches."""
+    folder = shutil.copytree(api.Detector.load(), tmp_path / "deaf")
+    index = json.loads((tmp_path / "deaf/model.json").read_bytes())
+    index["info"]["threshold"] = 0.999999
+    (tmp_path / "deaf/model.json").write_text(json.dumps(index))
+    return folder
 
 
 @pytest.fixture(scope="session")

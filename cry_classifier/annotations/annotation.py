@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any, Self
 
+import numpy as np
+
 from cry_classifier.annotations.events import (
     CRY,
     DEFAULT_RULES,
@@ -17,7 +19,7 @@ from cry_classifier.annotations.events import (
     find_bouts,
 )
 from cry_classifier.annotations.spans import merged, total
-from cry_classifier.common.units import Seconds, Span
+from cry_classifier.common.units import Hertz, Seconds, Span
 
 MEASURES = [column.name for column in fields(Measures)]
 
@@ -85,6 +87,13 @@ class Annotation:
     @property
     def cry_seconds(self) -> Seconds:
         return round(total(self.cries), 3)
+
+    @property
+    def pitch_median(self) -> Hertz | None:
+        """The median of the cries' own median pitches, if any was measured and voiced."""
+        measured = (e.measures.pitch_median for e in self.events if e.measures and e.label == CRY)
+        voiced = [hertz for hertz in measured if hertz]
+        return round(float(np.median(voiced)), 1) if voiced else None
 
     @property
     def observed_spans(self) -> list[Span]:

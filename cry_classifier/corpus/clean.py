@@ -49,9 +49,10 @@ def clean(
     data: Path,
     jobs: int | None,
     prepared_with: str | None = None,
+    own_detector: Path | None = None,
 ) -> Manifest:
-    """`prepared_with` is the digest of a detector whose work stands, if it is still there."""
-    detector = Detector.load() if config.cry_filter else None
+    """Clips that the detector with the digest `prepared_with` has cleaned are not cleaned again."""
+    detector = Detector.load(own_detector) if config.cry_filter else None
 
     def build(folder: Path) -> tuple[list[Clip], dict[str, object]]:
         chosen = [clip for clip in listed.clips if config.phone in ("any", clip.phone)]

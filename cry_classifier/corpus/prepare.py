@@ -13,8 +13,13 @@ from cry_classifier.corpus import clean as cleaning
 from cry_classifier.corpus import download as downloading
 from cry_classifier.corpus import extract as extracting
 from cry_classifier.corpus.manifest import Manifest, is_whole
-from cry_classifier.corpus.workdir import STATE_FILE, ConfigChoice, WorkdirState, data_folder
-from cry_classifier.inference.detector import Detector
+from cry_classifier.corpus.workdir import (
+    STATE_FILE,
+    ConfigChoice,
+    WorkdirState,
+    data_folder,
+    own_detector,
+)
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +47,7 @@ def prepare(
     *,
     workdir: AnyPath = ".",
     source: AnyPath | None = None,
+    detector: AnyPath | None = None,
     jobs: int | None = None,
 ) -> Prepared:
     """Download, clean, augment and extract, skipping each stage that is up to date.
@@ -49,10 +55,12 @@ def prepare(
     `config` is a shipped name or a YAML file, and `overrides` are `KEY=VALUE` strings.
     `source` is a URL, archive, folder or table; it defaults to the workdir's last, else to
     donateacry. `jobs` is the number of cores to use, and never changes the result.
+    `detector` is the cry filter's; it defaults to the workdir's last, else to the bundled one.
     """
     require_extra("train", "librosa")
-    listed = download(config, overrides, workdir=workdir, source=source)
-    return _run_stages("extract", listed, data_folder(workdir), jobs)
+    listed = download(config, overrides, workdir=workdir, source=source, detector=detector)
+    data = data_folder(workdir)
+    return _run_stages("extract", listed, WorkdirState.read(data), data, jobs)
 
 
 def download(
@@ -61,19 +69,21 @@ def download(
     *,
     workdir: AnyPath = ".",
     source: AnyPath | None = None,
+    detector: AnyPath | None = None,
 ) -> Prepared:
     """Fetch or read the source and list its clips. Takes the arguments of `prepare`."""
     data = data_folder(workdir)
     choice = ConfigChoice.of(config or "default", overrides)
     resolved = from_layers(*choice.layers())
+    _check_detector_is_used(detector, resolved)
     origin = downloading.absolute_source(str(source) if source else resolved.download.source)
     if origin is None and (data / STATE_FILE).exists():
         last = WorkdirState.read(data).source
         origin = None if last == downloading.SYNTHETIC else last
     listed, root = downloading.download(origin, data)
     stored_root = root.relative_to(data) if root.is_relative_to(data) else root
-    detector = Detector.load().folder.digest
-    WorkdirState(choice, origin, str(stored_root), listed.key, detector).write(data)
+    state = WorkdirState(choice, origin, str(stored_root), listed.key)
+    state.with_detector(detector or own_detector(data), data).write(data)
     return Prepared(resolved, listed, root)
 
 
@@ -82,10 +92,11 @@ def clean(
     overrides: Sequence[str] = (),
     *,
     workdir: AnyPath = ".",
+    detector: AnyPath | None = None,
     jobs: int | None = None,
 ) -> Prepared:
     """Convert the listed clips to WAV and drop the unusable. See `prepare` for the arguments."""
-    return _run_and_remember("clean", config, overrides, workdir, jobs)
+    return _run_and_remember("clean", config, overrides, workdir, jobs, detector)
 
 
 def augment(
@@ -122,14 +133,15 @@ def bring_up_to_date(
         listed, root = Manifest.read(data / "download" / state.listing), data / state.root
     else:
         raise UsageError(f"The list of clips is gone from {data}. Run `cry prepare`.")
-    return _run_stages(last, Prepared(config, listed, root), data, jobs, state.detector)
+    return _run_stages(last, Prepared(config, listed, root), state, data, jobs)
 
 
 def _run_stages(
-    last: str, done: Prepared, data: Path, jobs: int | None, prepared_with: str | None = None
+    last: str, done: Prepared, state: WorkdirState, data: Path, jobs: int | None
 ) -> Prepared:
     config = done.config
-    cleaned = cleaning.clean(done.listed, done.root, config.clean, data, jobs, prepared_with)
+    own = data / state.detector_copy if state.detector_copy else None
+    cleaned = cleaning.clean(done.listed, done.root, config.clean, data, jobs, state.detector, own)
     if last == "clean":
         return replace(done, cleaned=cleaned)
     augmented = augmenting.augment(cleaned, config.augment, config.seed, data, jobs)
@@ -140,10 +152,24 @@ def _run_stages(
 
 
 def _run_and_remember(
-    last: str, config: AnyPath | None, overrides: Sequence[str], workdir: AnyPath, jobs: int | None
+    last: str,
+    config: AnyPath | None,
+    overrides: Sequence[str],
+    workdir: AnyPath,
+    jobs: int | None,
+    detector: AnyPath | None = None,
 ) -> Prepared:
     data = data_folder(workdir)
     resolved, state = WorkdirState.read(data).resolve(config, overrides)
+    _check_detector_is_used(detector, resolved)
+    state = state.with_detector(detector, data) if detector else state
     prepared = bring_up_to_date(last, state, resolved, data, jobs)
     state.write(data)
     return prepared
+
+
+def _check_detector_is_used(detector: AnyPath | None, config: Config) -> None:
+    if detector and not config.clean.cry_filter:
+        raise UsageError(
+            "This config has no cry filter, so it uses no detector. Add clean.cry_filter=true."
+        )

@@ -1,17 +1,21 @@
 """What a workdir was prepared from, so that later commands need not repeat it."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from cry_classifier.common.errors import UsageError
-from cry_classifier.common.storage import read_json, write_json
+from cry_classifier.common.storage import new_folder, read_json, write_json
 from cry_classifier.common.units import AnyPath
 from cry_classifier.config.loading import Layer, override_layer, read_layer, shipped_names
 from cry_classifier.config.pipeline import DATA_SECTIONS, Config, from_layers
+from cry_classifier.inference.detector import Detector
+from cry_classifier.inference.model_folder import BUNDLED
 
 STATE_FILE = "cry-prepared.json"
+DETECTORS = "cry-detectors"
 FIRST_DETECTOR = "0a76d8c7eba38dac"  # of release 0.1.0, whose workdirs do not name it
 
 
@@ -44,7 +48,9 @@ class WorkdirState:
     """The folder that the clips' paths start from; relative if it is inside `data/`."""
     listing: str
     detector: str = FIRST_DETECTOR
-    """The digest of the bundled detector at the time. Its cry filter stands after an upgrade."""
+    """The digest of the detector that the data was prepared with, which it keeps after upgrades."""
+    detector_copy: str | None = None
+    """The folder below `data/` with a copy of that detector, if it is the user's own."""
 
     @classmethod
     def read(cls, data: Path) -> Self:
@@ -60,6 +66,16 @@ class WorkdirState:
 
     def write(self, data: Path) -> None:
         write_json(data / STATE_FILE, asdict(self))
+
+    def with_detector(self, model: AnyPath | None, data: Path) -> Self:
+        """This state with `model` as its detector. One of the user's own is copied into `data`."""
+        folder = Detector.load(model).folder
+        copy = None if folder.name == BUNDLED else f"{DETECTORS}/{folder.digest}"
+        if copy and not (data / copy).exists():
+            with new_folder(data / copy) as partial:
+                for file in filter(Path.is_file, folder.path.iterdir()):
+                    shutil.copyfile(file, partial / file.name)
+        return replace(self, detector=folder.digest, detector_copy=copy)
 
     def resolve(self, config: AnyPath | None, overrides: Sequence[str]) -> tuple[Config, Self]:
         """The config for a later command, and the state that a data stage would then remember.
@@ -84,6 +100,12 @@ class WorkdirState:
         source = resolved.download.model_copy(update={"source": self.source})
         choice = replace(base, overrides=[*base.overrides, *overrides])
         return resolved.model_copy(update={"download": source}), replace(self, config=choice)
+
+
+def own_detector(data: Path) -> Path | None:
+    """The detector of the user's own that this workdir cleans with, if there is one."""
+    copy = WorkdirState.read(data).detector_copy if (data / STATE_FILE).exists() else None
+    return data / copy if copy else None
 
 
 def _stable_name(config: AnyPath) -> str:

@@ -19,7 +19,7 @@ from cry_classifier.corpus.download import absolute_source, download
 from cry_classifier.corpus.extract import stored_features, wav_features
 from cry_classifier.corpus.manifest import Clip, Manifest, class_counts, in_words, is_whole
 from cry_classifier.corpus.split import with_groups
-from cry_classifier.corpus.workdir import data_folder
+from cry_classifier.corpus.workdir import data_folder, own_detector
 from cry_classifier.evaluation.expectation import Expectation
 from cry_classifier.evaluation.summary import Summary, summarise_model
 from cry_classifier.inference.classifier import Classifier
@@ -119,7 +119,8 @@ def _cleaned(
     # The choice of phone and the quotas belong to the data that the model was trained on.
     fitted = {"sample_rate": classifier.folder.front_end.rate, "phone": "any", "keep": None}
     listed, root = download(absolute_source(str(source)), data)
-    cleaned = clean(listed, root, settings.clean.model_copy(update=fitted), data, jobs)
+    config = settings.clean.model_copy(update=fitted)
+    cleaned = clean(listed, root, config, data, jobs, own_detector=own_detector(data))
     for clip in cleaned.kept():
         if clip.detail:
             log.warning("%s: %s", clip.path, clip.detail)

@@ -1,18 +1,27 @@
-"""A trained classifier, ready to score windows of features through ONNX Runtime."""
+"""A trained classifier, on arrays and on recordings of any length."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
+from cry_classifier.annotations.detection import Detection
 from cry_classifier.annotations.spans import frames_in
-from cry_classifier.common.units import AnyPath, Array, Seconds, Span
+from cry_classifier.audio.arrays import ArrayRecording
+from cry_classifier.audio.channels import is_silent, mono_or_stereo
+from cry_classifier.audio.recording import Recording
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.parallel import map_in_threads
+from cry_classifier.common.units import AnyPath, Array, Samples, Seconds, Span
 from cry_classifier.config.features import MAX_FRAMES, FeatureConfig
 from cry_classifier.config.section import NonNegative, Positive, Section
-from cry_classifier.features.mel import as_batch
-from cry_classifier.inference.model_folder import ModelFolder, damaged
+from cry_classifier.features.mel import as_batch, clip_features
+from cry_classifier.inference.detector import Detector
+from cry_classifier.inference.model_folder import BUNDLED, ModelFolder, damaged
+from cry_classifier.inference.prediction import Prediction
 from cry_classifier.inference.voting import MIN_CONFIDENT_PROBABILITY, Tally, calibrated
 
 
@@ -81,16 +90,87 @@ class ClassifierInfo(Section):
 
 
 @dataclass(frozen=True)
+class Window:
+    """A piece of a recording, as long as the network takes at once."""
+
+    samples: Samples
+    voters: Array
+    """Which of its frames have a vote."""
+    scores: tuple[Array, Array] | None
+    """What `Classifier.score` gives. None if no frame has a vote."""
+
+
+@dataclass(frozen=True)
 class Classifier:
+    """Says which class a sound is of. It can be given wherever a model folder is taken."""
+
     folder: ModelFolder
     info: ClassifierInfo
 
     @classmethod
-    def load(cls, model: AnyPath) -> Self:
-        """Open a model folder, a run that holds one, or `"bundled"`."""
-        folder = ModelFolder.open(model, "classifier")
+    def load(cls, model: AnyPath | None = None) -> Self:
+        """Open a model folder or a run that holds one, or by default the bundled classifier."""
+        if isinstance(model, cls):
+            return model
+        folder = ModelFolder.open(model or BUNDLED, "classifier")
         folder.load_network()
         return cls(folder, folder.info(ClassifierInfo))
+
+    def __fspath__(self) -> str:
+        return str(self.folder.path)
+
+    def __repr__(self) -> str:
+        return f"Classifier.load({self.folder.name!r})"
+
+    def predict(
+        self, audio: ArrayLike, rate: int, *, detector: AnyPath | None = None, measure: bool = False
+    ) -> Prediction:
+        """Classify an array, of any shape and type that `Detector.detect` takes.
+
+        `detector` finds the cries, in place of the bundled one. `measure` adds their pitch.
+        """
+        chosen = self.cry_detector(detector)
+        found = chosen.detect(audio, rate, measure=measure) if chosen else None
+        return self.predict_recording(ArrayRecording(audio, rate), found)
+
+    def cry_detector(self, detector: AnyPath | None = None) -> Detector | None:
+        """The detector that picks the frames that vote. A model of other sounds has none."""
+        if detector and not self.info.cry_check:
+            raise UsageError(
+                f"{self.folder.title} was trained without the cry filter, so it uses no detector. "
+                "Leave the detector out, or train with clean.cry_filter=true."
+            )
+        return Detector.load(detector) if self.info.cry_check else None
+
+    def predict_recording(
+        self,
+        recording: Recording,
+        found: Detection | None,
+        threads: int = 1,
+        on_window: Callable[[Window], None] | None = None,
+    ) -> Prediction:
+        """Let the frames within the cries of `found` vote, or with None all but silence."""
+        tally = None
+        if on_window or found is None or found.events:
+            for window in self._windows(recording, found, threads, keep_all=bool(on_window)):
+                if window.scores:
+                    counted = Tally.of(window.scores[0][window.voters])
+                    tally = tally + counted if tally else counted
+                if on_window:
+                    on_window(window)
+        prediction = Prediction(
+            file="",
+            duration=round(recording.duration, 3),
+            cry=tally is not None,
+            cry_score=found.score if found else None,
+            cry_seconds=found.cry_seconds if found else None,
+            pitch_median=found.pitch_median if found else None,
+            warnings=sorted(recording.notes),
+            model=str(self.folder.path),
+            digest=self.folder.digest,
+            detector=found.provenance if found else None,
+        )
+        return self._with_classes(prediction, tally) if tally else prediction
 
     def score(self, window: Array) -> tuple[Array, Array]:
         """A window's (frames, classes) probabilities, and the attention each frame received."""
@@ -103,6 +183,44 @@ class Classifier:
     def tally(self, windows: Sequence[Array], cries: Sequence[Span]) -> Tally:
         frames = np.concatenate([self.score(window)[0] for window in windows])
         return tally_frames(frames, cries, self.folder.front_end.frame_seconds)
+
+    def _windows(
+        self, recording: Recording, found: Detection | None, threads: int, keep_all: bool
+    ) -> Iterator[Window]:
+        front_end = self.folder.front_end
+        total = round(found.duration / front_end.frame_seconds) + 2 if found else 0
+        in_cries = frames_in(found.cries if found else [], total, front_end.frame_seconds)
+
+        def unscored() -> Iterator[Window]:
+            first = 0
+            for piece in front_end.windows(recording.blocks(front_end.rate), self.info.frames):
+                count = front_end.frame_count(piece.shape[1])
+                voters = in_cries[first:][:count] if found else np.full(count, not is_silent(piece))
+                first += count
+                if keep_all or voters.any():
+                    yield Window(piece, voters, None)
+
+        def scored(window: Window) -> Window:
+            samples = mono_or_stereo(window.samples, found.channel if found else None)
+            if not window.voters.any():
+                return Window(samples, window.voters, None)
+            features = clip_features(samples, front_end, self.info.features)
+            return Window(samples, window.voters, self.score(features))
+
+        return map_in_threads(scored, unscored(), threads)
+
+    def _with_classes(self, prediction: Prediction, tally: Tally) -> Prediction:
+        info, probabilities = self.info, self.info.probabilities(tally.mean)
+        ranked = {info.classes[i]: i for i in np.argsort(-probabilities, kind="stable")}
+        return replace(
+            prediction,
+            label=next(iter(ranked)),
+            vote=info.classes[tally.winner],
+            confident=info.is_confident(tally),
+            probabilities={name: round(float(probabilities[i]), 6) for name, i in ranked.items()},
+            votes={name: int(tally.votes[i]) for name, i in ranked.items()},
+            base_rates={name: round(info.base_rates[i], 6) for name, i in ranked.items()},
+        )
 
 
 def tally_frames(probabilities: Array, cries: Sequence[Span], frame: Seconds) -> Tally:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +25,7 @@ from cry_classifier.inference.stream import Stream
 
 @dataclass(frozen=True)
 class Detector:
-    """Finds when there is crying.
+    """Finds when there is crying. It can be given wherever a model folder is taken.
 
     Audio is (samples,), (channels, samples) or (samples, channels), as floats or integer PCM.
     """
@@ -33,13 +34,19 @@ class Detector:
     info: DetectorInfo
 
     @classmethod
-    def load(cls, model: "AnyPath | Detector | None" = None) -> "Detector":
-        """Open a model folder, or by default the bundled one. A loaded detector is passed on."""
-        if isinstance(model, Detector):
+    def load(cls, model: AnyPath | None = None) -> Self:
+        """Open a model folder or a run that holds one, or by default the bundled detector."""
+        if isinstance(model, cls):
             return model
         folder = ModelFolder.open(model or BUNDLED, "detector")
         folder.load_network()
         return cls(folder, folder.info(DetectorInfo))
+
+    def __fspath__(self) -> str:
+        return str(self.folder.path)
+
+    def __repr__(self) -> str:
+        return f"Detector.load({self.folder.name!r})"
 
     @property
     def rate(self) -> int:
@@ -135,6 +142,8 @@ class Detector:
 
 def with_measures(found: Detection, recording: Recording, threads: int = 1) -> Detection:
     """Add each cry's pitch and level, from the channel with the most crying."""
+    if not found.events:
+        return found
     ranges = [(round(e.start * pitch.RATE), round(e.end * pitch.RATE)) for e in found.events]
     channel = (block[found.channel] for block in recording.blocks(pitch.RATE))
     measured = zip(found.events, pitch.measure(excerpts(channel, ranges), threads), strict=True)

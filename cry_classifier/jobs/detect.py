@@ -50,7 +50,7 @@ class Outputs:
 def detect(
     paths: AnyPath | Iterable[AnyPath],
     *,
-    model: AnyPath | Detector | None = None,
+    model: AnyPath | None = None,
     rules: EventRules = DEFAULT_RULES,
     measure: bool = False,
     truth: Truth | None = None,

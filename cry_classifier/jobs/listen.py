@@ -14,7 +14,7 @@ def listen(
     blocks: Iterable[ArrayLike],
     rate: int,
     *,
-    model: AnyPath | Detector | None = None,
+    model: AnyPath | None = None,
     rules: EventRules = DEFAULT_RULES,
 ) -> Iterator[Alert]:
     """Yield a start and an end for each bout in `blocks`, which are as `Stream.push` takes them.

@@ -1,6 +1,8 @@
 import csv
 import json
+import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from matplotlib.image import imread
 import cry_classifier as api
 from cry_classifier.common.errors import UsageError
 from cry_classifier.inference.model_folder import BUNDLED_FOLDER
+from cry_classifier.jobs import prediction_plot
 
 
 def predicted(path, **options):
@@ -29,9 +32,50 @@ def test_the_bundled_model_hears_a_cry_and_does_not_claim_its_reason(cry_wav):
 
     outcome = cry("predict", cry_wav, cry_wav)
     assert outcome.out.startswith(f"{cry_wav}: crying; reason unsure")
-    assert "Base rate" in outcome.out
     assert "bundled" in outcome.err
     assert (outcome.out + outcome.err).count("not medical advice") == 1
+
+
+def test_a_model_without_skill_gives_a_person_one_answer(cry_wav):
+    info, out = api.Classifier.load().info, cry("predict", cry_wav, cry_wav).out
+    commonest = info.classes[np.argmax(info.base_rates)]
+    assert [name for name in info.classes if name in out] == [commonest]
+    assert out.count("cannot tell why a baby cries") == 1
+    assert f"{commonest} ({max(info.base_rates):.0%})" in out
+    seconds, hertz = re.search(r"([\d.]+) s of crying in 6.0 s, .* (\d+) Hz", out).groups()
+    assert (float(seconds), float(hertz)) == pytest.approx((3, 440), rel=0.15)
+    assert "Frames won" in cry("predict", cry_wav, "--votes").out
+
+
+def test_votes_are_plotted_only_with_skill_or_on_request(cry_wav, synthetic_model, monkeypatch):
+    def panels(**options):
+        drawn = []
+        monkeypatch.setattr(prediction_plot, "png", lambda figure: drawn.append(figure) or b"")
+        predicted(cry_wav, plots="plots", **options)
+        return " ".join(axes.get_ylabel() for axes in drawn[0].axes)
+
+    assert "pitch" in panels()
+    assert "votes" not in panels()
+    assert "votes" in panels(plot_votes=True)
+    assert "votes" in panels(model=synthetic_model)
+
+
+def test_an_array_gets_the_prediction_of_its_file(cry_wav):
+    classifier = api.Classifier.load()
+    wanted = replace(predicted(cry_wav, model=classifier, measure=True), file="")
+    assert (wanted.digest, wanted.detector.model) == (classifier.folder.digest, "bundled")
+    assert classifier.predict(*api.load_audio(cry_wav), measure=True) == wanted
+    pcm, rate = soundfile.read(cry_wav, dtype="int16", always_2d=True)
+    assert classifier.predict(pcm, rate, measure=True) == wanted
+
+
+def test_a_detector_of_your_own_decides_what_is_a_cry(cry_wav, deaf_detector, synthetic_model):
+    (line,) = cry("predict", cry_wav, "--detector", deaf_detector, "--json").lines
+    assert (line["cry"], line["detector"]["model"]) == (False, str(deaf_detector))
+    loaded = api.Detector.load(deaf_detector)
+    assert not api.Classifier.load().predict(*api.load_audio(cry_wav), detector=loaded).cry
+    with pytest.raises(UsageError, match="uses no detector"):
+        api.predict(cry_wav, model=synthetic_model, detector=loaded)
 
 
 @pytest.mark.parametrize(
@@ -133,6 +177,8 @@ def test_a_damaged_or_newer_model_is_named(tmp_path, cry_wav, name, change, mess
 def test_a_detector_is_not_taken_for_a_classifier(cry_wav):
     with pytest.raises(UsageError, match="cry detect"):
         api.predict(cry_wav, model=BUNDLED_FOLDER / "detector")
+    with pytest.raises(UsageError, match="cry predict"):
+        api.detect(cry_wav, model=api.Classifier.load())
 
 
 @pytest.mark.parametrize(("kind", "megabytes"), [("classifier", 6), ("detector", 2)])
