@@ -13,6 +13,7 @@ import time
 import numpy as np
 import torch
 from baselines import plain
+from cry_cli.heap import keep_freed_memory
 from torch.nn import functional as F
 
 import cry_classifier as cry
@@ -24,6 +25,7 @@ from cry_classifier.training.runtime import training_runtime
 
 
 def our_epoch(task: ClassifierTask):
+    keep_freed_memory()
     config = task.config
     network = build_network(config.model, 40, 9).to(task.device)
     optimizer = make_optimizer(network, config.train)
@@ -39,8 +41,8 @@ def plain_epoch(task: ClassifierTask):
     network = plain.Network().to(task.device)
     optimizer = torch.optim.Adam(network.parameters())
     batches = [
-        [part.cpu() for part in (F.pad(clips, (0, 0, 0, plain.FRAMES - clips.shape[2])), *rest)]
-        for clips, *rest in task.batches(network, 1, 64, np.random.default_rng(0))
+        [F.pad(clips, (0, 0, 0, plain.FRAMES - clips.shape[2])).cpu(), lengths.cpu(), targets]
+        for clips, lengths, _, targets in task.batches(network, 1, 64, np.random.default_rng(0))
     ]
     return lambda: plain.train_epoch(network, optimizer, batches, task.device)
 

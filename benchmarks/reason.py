@@ -26,7 +26,7 @@ from cry_classifier.corpus import donateacry
 from cry_classifier.corpus.download import sources_folder
 from cry_classifier.corpus.pins import PINS
 from cry_classifier.corpus.split import with_groups
-from cry_classifier.evaluation.metrics import Answers
+from cry_classifier.evaluation.metrics import Predictions
 
 RIDGE, PERMUTATIONS, RESAMPLES, DEALS = 1.0, 2000, 1000, 3
 SETTINGS = [
@@ -62,7 +62,7 @@ class Deal:
         return matrix
 
 
-def dealt(clips: list, prepared) -> list[Deal]:
+def shuffled(clips: list, prepared) -> list[Deal]:
     config, cleaned = prepared.config, prepared.cleaned
     clips = [replace(clip, label=CURATED_AS.get(clip.label, clip.label)) for clip in clips]
     clips = with_groups([clip for clip in clips if clip.label in IN_PAIN + NOT_IN_PAIN])
@@ -87,16 +87,18 @@ def tested(deals: list[Deal], names: tuple[str, ...], coarse: bool) -> tuple[lis
     def strata(kinds: list[str]) -> np.ndarray:
         return np.unique(np.char.add(folds, kinds * len(deals)), return_inverse=True)[1]
 
-    def answers(labels: np.ndarray, among: np.ndarray) -> Answers:
+    def predictions(labels: np.ndarray, among: np.ndarray) -> Predictions:
         scores = (matrix @ np.eye(labels.max() + 1)[labels]).round(12)
-        return Answers(np.tile(labels, len(deals)), scores.argmax(axis=1), scores, among)
+        return Predictions(np.tile(labels, len(deals)), scores.argmax(axis=1), scores, among)
 
     alike = ([""] * len(clips), [f"{clip.phone} {clip.age}" for clip in clips], groups)
     by_fold, *finer = map(strata, alike)
-    auc, *matched = (answers(labels, among).figures()["macro_auc"] for among in (by_fold, *finer))
-    low, high = answers(labels, by_fold).intervals(groups * len(deals), RESAMPLES)["macro_auc"]
+    auc, *matched = (
+        predictions(labels, among).figures()["macro_auc"] for among in (by_fold, *finer)
+    )
+    low, high = predictions(labels, by_fold).intervals(groups * len(deals), RESAMPLES)["macro_auc"]
     by_chance = [
-        answers(shuffled, by_fold).figures()["macro_auc"]
+        predictions(shuffled, by_fold).figures()["macro_auc"]
         for shuffled in shuffled_labels(labels, groups, PERMUTATIONS)
     ]
     cells = [f"{auc:.2f} ({low:.2f}-{high:.2f})", *(f"{figure:.2f}" for figure in matched)]
@@ -141,7 +143,7 @@ def main() -> None:
         return cry.clean(workdir=workdir)
 
     whole = cleaned(SETTINGS + UNFILTERED)
-    first, *others = dealt(marked_clips(whole, workdir, copies), whole)
+    first, *others = shuffled(marked_clips(whole, workdir, copies), whole)
     candidates = {
         "pitch and rhythm of each cry": tested([first], ("pitch",), False),
         "MFCC statistics": tested([first], ("mfcc",), False),
@@ -152,7 +154,7 @@ def main() -> None:
     print_table(candidates, len(candidates))
 
     filtered = cleaned(SETTINGS)
-    found = dealt(filtered.cleaned.kept(), filtered)
+    found = shuffled(filtered.cleaned.kept(), filtered)
     checks = {
         "phone, age and sex, without the sound": tested([first], ("facts",), True),
         "MFCC statistics of the pauses": tested([first], ("pauses",), True),

@@ -10,6 +10,7 @@ from typer import Argument, Option
 import cry_classifier as cry
 
 from . import options
+from .heap import keep_freed_memory
 from .terminal import complain, emit, emit_json, say, show, show_table, speaks_for_all, talking
 
 if TYPE_CHECKING:
@@ -95,6 +96,7 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Fit a classifier. After an interrupt, the same command resumes."""
+    keep_freed_memory()
     with talking():
         trained = cry.train(config, overrides or (), workdir=workdir, init=init, jobs=jobs)
     if not speaks_for_all():
@@ -175,6 +177,7 @@ def compare(
 
     given = {"folds": folds, "repeats": repeats}
     settings = [f"compare.{key}={value}" for key, value in given.items() if value is not None]
+    keep_freed_memory()
     with talking():
         comparison = cry.compare(
             [*(names or ()), *(configs or ())],
@@ -204,6 +207,7 @@ def train_detector(
     as_json: options.Json = False,
 ) -> None:
     """Train or fine-tune the cry detector."""
+    keep_freed_memory()
     with talking():
         trained = cry.train_detector(
             config,

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -83,3 +85,10 @@ def test_naming_a_family_starts_the_model_afresh_whatever_the_order():
 def test_a_misspelt_name_gets_the_nearest():
     with pytest.raises(UsageError, match="Did you mean 'published'"):
         load_config("publised")
+
+
+def test_checking_a_config_loads_no_torch():
+    script = "import sys, cry_classifier as cry; cry.load_config('lrcn'); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "pydantic" in modules
+    assert "torch" not in modules

@@ -4,8 +4,9 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -16,6 +17,8 @@ R = TypeVar("R")
 
 # Below this, starting interpreters costs more than the GIL does.
 MIN_ITEMS_FOR_PROCESSES = 400
+
+_blas_lock = threading.Lock()
 
 
 def core_count() -> int:
@@ -28,17 +31,33 @@ def core_count() -> int:
 def parallel_map(work: Callable[[T], R], items: Sequence[T], jobs: int | None) -> Iterator[R]:
     """Yield `work(item)` in order, on `jobs` cores (all of them for None)."""
     jobs = min(jobs or core_count(), len(items))
-    # One BLAS thread per worker: the cores are taken, and sums keep one order.
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        if jobs <= 1 or len(items) < MIN_ITEMS_FOR_PROCESSES:
-            yield from map_in_threads(work, items, jobs, ahead=len(items))
-        else:
-            yield from _map_in_processes(work, items, jobs)
+    if jobs <= 1 or len(items) < MIN_ITEMS_FOR_PROCESSES:
+        results = map_in_threads(work, items, jobs, ahead=len(items))
+    else:
+        results = _map_in_processes(work, items, jobs)
+    with closing(results):
+        for _ in items:
+            # The limit is process-wide, so it must not be held while the caller's code runs.
+            with one_blas_thread():
+                result = next(results)
+            yield result
+        next(results, None)  # Lets the workers shut down.
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Inside this block BLAS has one thread: the cores are taken, and sums keep one order."""
+    with ExitStack() as held:
+        # Were a second thread to set the limit too, it would "restore" the first one's.
+        if _blas_lock.acquire(blocking=False):
+            held.callback(_blas_lock.release)
+            held.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        yield
 
 
 def map_in_threads(
     work: Callable[[T], R], items: Iterable[T], threads: int, ahead: int | None = None
-) -> Iterator[R]:
+) -> Generator[R, None, None]:
     """Yield `work(item)` in order, taking at most `ahead` items (by default, few) in advance."""
     if threads <= 1:
         yield from map(work, items)
@@ -60,7 +79,9 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _map_in_processes(work: Callable[[T], R], items: Sequence[T], jobs: int) -> Iterator[R]:
+def _map_in_processes(
+    work: Callable[[T], R], items: Sequence[T], jobs: int
+) -> Generator[R, None, None]:
     # Loky starts fresh interpreters on every system, and needs no __main__ guard in the caller.
     from joblib import Parallel, delayed, parallel_config
 

@@ -8,6 +8,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from cry_classifier.common.storage import (
     is_locked,
     locked,
@@ -18,7 +20,6 @@ from cry_classifier.common.storage import (
     write_json,
 )
 from cry_classifier.common.units import AnyPath
-from cry_classifier.config.section import Section
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,9 @@ def finished_models(workdir: AnyPath, kind: str) -> Iterator[tuple[Path, dict[st
 
 
 @contextmanager
-def open_run(workdir: AnyPath, name: str, config: Section, facts: dict[str, Any]) -> Iterator[Path]:
+def open_run(
+    workdir: AnyPath, name: str, config: BaseModel, facts: dict[str, Any]
+) -> Iterator[Path]:
     """Hold the interrupted run that has this config and these facts, or else a new one."""
     import yaml
 

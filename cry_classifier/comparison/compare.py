@@ -21,7 +21,13 @@ from cry_classifier.common.storage import (
     write_json,
 )
 from cry_classifier.common.units import AnyPath
-from cry_classifier.comparison.contestants import Bench, Contestant, MostFrequent, Network, Outcome
+from cry_classifier.comparison.candidates import (
+    Candidate,
+    FoldResult,
+    MostFrequent,
+    Network,
+    Workspace,
+)
 from cry_classifier.comparison.folds import Fold, grouped_folds, published_folds
 from cry_classifier.comparison.probes import SVM_NAME, EncoderProbe, MfccSvm
 from cry_classifier.comparison.summary import summarise_comparison
@@ -76,7 +82,7 @@ def compare(
     manifests = {config.clean.model_dump_json(): config for config in (settings, *resolved)}
     stages = {key: cleaned(config) for key, config in manifests.items()}
     first = stages[settings.clean.model_dump_json()]
-    contestants: list[Contestant] = [
+    candidates: list[Candidate] = [
         MostFrequent(settings, first),
         MfccSvm(SVM_NAME, settings, first),
         *(EncoderProbe(name, settings, first) for name in dict.fromkeys(encoders)),
@@ -95,14 +101,14 @@ def compare(
         "synthetic": first.facts["synthetic"],
         "grouped_by": "speaker" if all(clip.uploader for clip in clips) else "recording",
     }
-    key = short_digest([(contestant.name, contestant.identity) for contestant in contestants])
-    record = {"kind": "comparison", "contestants": key, **facts}
+    key = short_digest([(candidate.name, candidate.identity) for candidate in candidates])
+    record = {"kind": "comparison", "candidates": key, **facts}
     with open_run(workdir, "compare", settings, record) as run:
-        outcomes = _hold(contestants, folds, data / "compare", run, jobs)
-        metrics = summarise_comparison(outcomes, settings, facts)
+        results = _cross_validate(candidates, folds, data / "compare", run, jobs)
+        metrics = summarise_comparison(results, settings, facts)
         metrics["notes"] += notes
         metrics["configs"] = {
-            c.name: c.config.model_dump(mode="json") for c in contestants if isinstance(c, Network)
+            c.name: c.config.model_dump(mode="json") for c in candidates if isinstance(c, Network)
         }
 
         from cry_classifier.comparison.report import html_report
@@ -149,34 +155,34 @@ def _common_clips(stages: Sequence[Manifest]) -> tuple[list[Clip], list[str]]:
     return usable, notes
 
 
-def _hold(
-    contestants: Sequence[Contestant],
+def _cross_validate(
+    candidates: Sequence[Candidate],
     folds: Sequence[Fold],
     store: Path,
     run: Path,
     jobs: int | None,
-) -> dict[str, list[Outcome]]:
-    outcomes: dict[str, list[Outcome]] = {contestant.name: [] for contestant in contestants}
+) -> dict[str, list[FoldResult]]:
+    results: dict[str, list[FoldResult]] = {candidate.name: [] for candidate in candidates}
     versions = library_versions("scikit-learn")
     for number, fold in enumerate(folds, start=1):
         # The prefix lets a resumed run sweep up what a killed one left.
         with TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=run) as scratch:
-            for contestant in contestants:
-                folder = store / short_digest(contestant.identity, fold.key, versions)
+            for candidate in candidates:
+                folder = store / short_digest(candidate.identity, fold.key, versions)
                 with locked(folder):
-                    outcome = _stored(folder / "outcome.json")
-                    done = " (done before)" if outcome else ""
-                    log.info("Fold %d/%d: %s%s", number, len(folds), contestant.name, done)
-                    if not outcome:
-                        bench = Bench(Path(scratch), folder / "training", jobs)
-                        outcome = contestant.compete(fold, bench)
-                        write_json(folder / "outcome.json", asdict(outcome))
+                    result = _stored(folder / "outcome.json")
+                    done = " (done before)" if result else ""
+                    log.info("Fold %d/%d: %s%s", number, len(folds), candidate.name, done)
+                    if not result:
+                        workspace = Workspace(Path(scratch), folder / "training", jobs)
+                        result = candidate.fit_predict(fold, workspace)
+                        write_json(folder / "outcome.json", asdict(result))
                     shutil.rmtree(folder / "training", ignore_errors=True)
-                outcomes[contestant.name].append(outcome)
-    return outcomes
+                results[candidate.name].append(result)
+    return results
 
 
-def _stored(path: Path) -> Outcome | None:
+def _stored(path: Path) -> FoldResult | None:
     with suppress(FileNotFoundError, ValueError, TypeError):
-        return Outcome(**read_json(path))
+        return FoldResult(**read_json(path))
     return None

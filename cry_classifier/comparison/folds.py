@@ -49,10 +49,10 @@ def grouped_folds(clips: list[Clip], config: CompareConfig, seed: int) -> list[F
     count = max(min(config.folds, len(set(groups)), largest_class), 2)
     folds: list[Fold] = []
     for repeat in range(config.repeats):
-        dealer = StratifiedGroupKFold(count, shuffle=True, random_state=(seed + repeat) % 2**32)
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=(seed + repeat) % 2**32)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")
-            tests = [set(test.tolist()) for _, test in dealer.split(labels, labels, groups)]
+            tests = [set(test.tolist()) for _, test in splitter.split(labels, labels, groups)]
         for test in filter(None, tests):
             marked = [replace(c, split="test" if i in test else "") for i, c in enumerate(clips)]
             folds.append(Fold(marked, seed + len(folds)))

@@ -11,7 +11,7 @@ def shuffled_labels(labels: Array, groups: Sequence[str], count: int) -> Iterato
     """Labellings that are as likely as the true one if the sound tells nothing. Always the same.
 
     A group's clips of one class stay together. Groups with as many classes swap their sets of
-    classes, and each then deals its new set out at random.
+    classes, and each then assigns its new classes at random.
     """
     group_of = np.unique(groups, return_inverse=True)[1]
     cells, cell_of = np.unique(np.c_[group_of, labels], axis=0, return_inverse=True)
@@ -21,9 +21,9 @@ def shuffled_labels(labels: Array, groups: Sequence[str], count: int) -> Iterato
     rng = np.random.default_rng(0)
     for _ in range(count):
         turn = rng.permutation(group_of.max() + 1)[cell_groups]
-        dealt = np.empty_like(cell_labels)
-        dealt[places] = cell_labels[np.lexsort((rng.random(len(cells)), turn, kinds))]
-        yield dealt[cell_of.ravel()]
+        shuffled = np.empty_like(cell_labels)
+        shuffled[places] = cell_labels[np.lexsort((rng.random(len(cells)), turn, kinds))]
+        yield shuffled[cell_of.ravel()]
 
 
 def p_value(observed: float, by_chance: Array) -> float:

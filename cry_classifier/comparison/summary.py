@@ -6,35 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from cry_classifier.comparison.contestants import MostFrequent, Outcome
+from cry_classifier.comparison.candidates import FoldResult, MostFrequent
 from cry_classifier.comparison.permutation import corrected, p_value, shuffled_labels
 from cry_classifier.comparison.probes import SVM_NAME
 from cry_classifier.config.pipeline import Config
-from cry_classifier.evaluation.bootstrap import MIN_GROUPS
-from cry_classifier.evaluation.metrics import Answers, intervals_of
-from cry_classifier.evaluation.summary import Summary, caveats, rounded
+from cry_classifier.evaluation.bootstrap import resampling_units
+from cry_classifier.evaluation.metrics import Predictions, intervals_of
+from cry_classifier.evaluation.summary import Summary, caveats, rounded, thin_classes
 from cry_classifier.evaluation.tables import Rows, figure_cell
 
 GAIN = "gain_over_svm"
 
 
 def summarise_comparison(
-    outcomes: Mapping[str, Sequence[Outcome]], config: Config, facts: Summary
+    results: Mapping[str, Sequence[FoldResult]], config: Config, facts: Summary
 ) -> Summary:
-    """Pool each contestant's answers over the folds. All of them answered for the same clips."""
-    clips = [clip for outcome in outcomes[SVM_NAME] for clip in outcome.clips]
-    every = [outcome for own in outcomes.values() for outcome in own]
+    """Pool each candidate's predictions over the folds. All were tested on the same clips."""
+    clips = [clip for result in results[SVM_NAME] for clip in result.clips]
+    every = [result for own in results.values() for result in own]
     classes = sorted({clip["label"] for clip in clips}.union(*(o.scores for o in every)))
-    groups = [clip["group"] for clip in clips]
-    units = groups if len(set(groups)) >= MIN_GROUPS else [clip["id"] for clip in clips]
-    answers = {name: _pooled(own, classes) for name, own in outcomes.items()}
+    # A clip is tested once in each repeat, and is drawn with all of its predictions.
+    distinct = {clip["id"]: clip for clip in clips}
+    units = resampling_units(*([c[key] for c in distinct.values()] for key in ("group", "label")))
+    unit_of = dict(zip(distinct, units.names, strict=True))
+    groups, labels = ([clip[key] for clip in clips] for key in ("group", "label"))
+    drawn = [unit_of[clip["id"]] for clip in clips]
+    predictions = {name: _pooled(own, classes) for name, own in results.items()}
     resampled = {
-        name: own.resampled(units, config.evaluate.resamples) for name, own in answers.items()
+        name: own.resampled(drawn, config.evaluate.resamples) for name, own in predictions.items()
     }
-    svm = answers[SVM_NAME].figures()
+    svm = predictions[SVM_NAME].figures()
 
     models: list[Summary] = []
-    for name, own in answers.items():
+    for name, own in predictions.items():
         figures = _with_gain(own.figures(), svm)
         samples = list(map(_with_gain, resampled[name], resampled[SVM_NAME]))
         by_chance = own.macro_aucs(shuffled_labels(own.truth, groups, config.compare.permutations))
@@ -44,26 +48,23 @@ def summarise_comparison(
                 **figures,
                 "intervals": intervals_of(samples),
                 "p_value": p_value(figures["macro_auc"], by_chance),
-                "parameters": round(mean(outcome.parameters for outcome in outcomes[name])),
-                "training_seconds": mean(outcome.seconds for outcome in outcomes[name]),
-                "by_fold": [_pooled([outcome], classes).figures() for outcome in outcomes[name]],
+                "parameters": round(mean(result.parameters for result in results[name])),
+                "training_seconds": mean(result.seconds for result in results[name]),
+                "by_fold": [_pooled([result], classes).figures() for result in results[name]],
             }
         )
     tried = [model for model in models if model["name"] != MostFrequent.name]
     for model, p in zip(tried, corrected([model["p_value"] for model in tried]), strict=True):
         model["corrected_p_value"] = p
 
-    spread = {
-        name: {unit for unit, clip in zip(units, clips, strict=True) if clip["label"] == name}
-        for name in classes
-    }
     summary = facts | {
-        "folds": len(outcomes[SVM_NAME]),
-        "clips": len({clip["id"] for clip in clips}),
+        "folds": len(results[SVM_NAME]),
+        "clips": len(distinct),
         "groups": len(set(groups)),
+        "resampled": units.kind,
         "classes": classes,
-        "missing_classes": [name for name in classes if not spread[name]],
-        "thin_classes": [name for name in classes if 0 < len(spread[name]) < MIN_GROUPS],
+        "missing_classes": [name for name in classes if name not in labels],
+        "thin_classes": thin_classes(labels, groups),
         "models": [{"corrected_p_value": None} | model for model in models],
     }
     return rounded(summary | {"notes": caveats(summary)})
@@ -105,14 +106,14 @@ def _with_gain(figures: dict[str, float], svm: dict[str, float]) -> dict[str, fl
     return figures | {GAIN: figures["balanced_accuracy"] - svm["balanced_accuracy"]}
 
 
-def _pooled(outcomes: Sequence[Outcome], classes: list[str]) -> Answers:
-    clips = [clip for outcome in outcomes for clip in outcome.clips]
+def _pooled(results: Sequence[FoldResult], classes: list[str]) -> Predictions:
+    clips = [clip for result in results for clip in result.clips]
     truth, chosen = (
         np.array([classes.index(clip[key]) for clip in clips]) for key in ("label", "chosen")
     )
     scores = [
-        np.transpose([outcome.scores.get(name, [0] * len(outcome.clips)) for name in classes])
-        for outcome in outcomes
+        np.transpose([result.scores.get(name, [0] * len(result.clips)) for name in classes])
+        for result in results
     ]
-    folds = np.repeat(range(len(outcomes)), [len(outcome.clips) for outcome in outcomes])
-    return Answers(truth, chosen, np.concatenate(scores), folds)
+    folds = np.repeat(range(len(results)), [len(result.clips) for result in results])
+    return Predictions(truth, chosen, np.concatenate(scores), folds)

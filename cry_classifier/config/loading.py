@@ -127,8 +127,6 @@ def validate(schema: type[Schema], base: Layer, *layers: Layer) -> Schema:
 def _describe(problem: Any, base: Layer) -> str:
     # Pydantic adds the names of union members, which hold brackets, to the location.
     parts = [str(part) for part in problem["loc"]]
-    if parts[:2] == ["model", base["model"].get("family")]:
-        del parts[1]
     key = ".".join(part for part in parts if "[" not in part and "constrained" not in part)
     if problem["type"] == "extra_forbidden":
         known = list(_dotted_keys(base))

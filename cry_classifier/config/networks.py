@@ -1,9 +1,18 @@
-"""The `model` section of each family. The shipped config of the family's name explains its keys."""
+"""The `model` section of each family. The shipped config of the family's name explains its keys.
 
-from typing import Annotated, Literal, Self
+A family needs a class here only to limit its values. Without one, each key takes the type of its
+default. Nothing here imports torch, so a config is checked in an instant.
+"""
 
-from pydantic import Field, model_validator
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Annotated, Any, Literal, Self, get_args
 
+from pydantic import Field, create_model, model_validator
+
+from cry_classifier.common.errors import UsageError
+from cry_classifier.config.loading import Layer, hint, read_layer, shipped_names
 from cry_classifier.config.section import Count, Fraction, Positive, Section
 
 Width = Annotated[int, Field(ge=1, le=4096)]
@@ -55,7 +64,7 @@ class RecurrentFamily(Family):
     dropout: Dropout
 
 
-class SoundingFamily(Family):
+class SilenceSkippingFamily(Family):
     silence: Fraction
     step: Positive
     gaps: Literal["linear", "saturating"]
@@ -108,13 +117,13 @@ class LrcnConfig(Family):
         return self
 
 
-class TsgruConfig(SoundingFamily, ConvolutionalFamily):
+class TsgruConfig(SilenceSkippingFamily, ConvolutionalFamily):
     family: Literal["tsgru"]
     units: Width
     dense: Width
 
 
-class TsesnConfig(SoundingFamily):
+class TsesnConfig(SilenceSkippingFamily):
     family: Literal["tsesn"]
     units: Width
     leak: Annotated[float, Field(gt=0, le=1)]
@@ -143,14 +152,51 @@ class ConvTransformerConfig(Family):
         return self
 
 
-NetworkConfig = Annotated[
-    ReferenceConfig
-    | DeepCrnnConfig
-    | ConvRnnConfig
-    | LrcnConfig
-    | TsgruConfig
-    | TsesnConfig
-    | ConvTransformerConfig,
-    Field(discriminator="family"),
-]
-FAMILY_NAMES = ("reference", "deep-crnn", "conv-rnn", "lrcn", "tsgru", "tsesn", "conv-transformer")
+def family_names() -> list[str]:
+    """A family is a shipped config that gives its own name as `model.family`."""
+    return [name for name in shipped_names() if _is_family(name)]
+
+
+def family_defaults(family: object) -> Layer:
+    if not (isinstance(family, str) and _is_family(family)):
+        raise UsageError(f"Unknown model.family '{family}'.{hint(str(family), family_names())}")
+    return read_layer("default" if family == "reference" else family)["model"]
+
+
+@cache
+def family_schema(family: str) -> type[Family]:
+    for schema in _subclasses(Family):
+        if get_args(schema.model_fields["family"].annotation) == (family,):
+            return schema
+    return _schema_like(family_defaults(family), Family)
+
+
+def _is_family(name: str) -> bool:
+    return name in shipped_names() and read_layer(name).get("model", {}).get("family") == name
+
+
+def _subclasses(schema: type[Family]) -> Iterator[type[Family]]:
+    for subclass in schema.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)
+
+
+def _schema_like(defaults: Layer, base: type[Section]) -> Any:
+    fields: Any = {key: (_type_of(default), ...) for key, default in defaults.items()}
+    return create_model("Settings", __base__=base, **fields)
+
+
+def _type_of(default: Any) -> Any:
+    """Scalars come from the YAML as text."""
+    if isinstance(default, dict):
+        return _schema_like(default, Section)
+    if isinstance(default, list):
+        return list[_type_of(default[0]) if default else float]  # type: ignore[misc]
+    if default is None:
+        return float | None
+    if default in ("true", "false"):
+        return bool
+    for number in (int, float):
+        with suppress(ValueError):
+            return type(number(default))
+    return str

@@ -1,16 +1,16 @@
 """What a pipeline config may hold. configs/default.yaml explains each key."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from cry_classifier.common.errors import UsageError
 from cry_classifier.common.units import AnyPath
 from cry_classifier.config.features import FeatureConfig
 from cry_classifier.config.fitting import HeldOutShares, LoopConfig
-from cry_classifier.config.loading import Layer, hint, merge, override_layer, read_layer, validate
-from cry_classifier.config.networks import FAMILY_NAMES, NetworkConfig
+from cry_classifier.config.loading import Layer, merge, override_layer, read_layer, validate
+from cry_classifier.config.networks import Family, family_defaults, family_schema
 from cry_classifier.config.section import Count, Fraction, NonNegative, Rate, Section, Seed, Share
 
 Protocol = Literal["grouped", "published"]
@@ -84,10 +84,17 @@ class Config(Section):
     clean: CleanConfig
     augment: AugmentConfig
     extract: FeatureConfig
-    model: NetworkConfig
+    model: SerializeAsAny[Family]
     train: TrainConfig
     evaluate: EvaluateConfig
     compare: CompareConfig
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _has_the_keys_of_its_family(cls, model: Any) -> Any:
+        if isinstance(model, dict):
+            return family_schema(model["family"]).model_validate(model)
+        return model
 
     @model_validator(mode="after")
     def _pooling_leaves_a_band(self) -> Self:
@@ -108,8 +115,5 @@ def from_layers(*layers: Layer) -> Config:
     model = settings.get("model")
     if isinstance(model, dict) and "family" in model:
         settings["model"] = dict(model)
-        family = settings["model"].pop("family")
-        if family not in FAMILY_NAMES:
-            raise UsageError(f"Unknown model.family '{family}'.{hint(str(family), FAMILY_NAMES)}")
-        default["model"] = read_layer("default" if family == "reference" else family)["model"]
+        default["model"] = family_defaults(settings["model"].pop("family"))
     return validate(Config, default, settings)

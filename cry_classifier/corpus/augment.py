@@ -29,15 +29,19 @@ def augment(
     def write_copy(clip: Clip, folder: Path) -> Clip:
         rng = np.random.default_rng([seed, *map(int, clip.id.split("-"))])
         samples = Recording(cleaned.folder / f"{clip.copy_of}.wav").read()
-        rate = cleaned.facts["rate"]
+        rate, cries = cleaned.facts["rate"], clip.cries
         if clip.detail == "noise":
             samples = effects.add_noise(samples, rng.uniform(0, config.noise), rng)
         elif clip.detail == "shift":
-            samples = effects.shift(samples, rng.uniform(-config.shift, config.shift))
+            share = rng.uniform(-config.shift, config.shift)
+            samples = effects.shift(samples, share)
+            cries = effects.shift_spans(cries, share, samples.shape[1] / rate)
         else:
-            samples = effects.speed_up(samples, rng.uniform(1, config.speed), rate)
+            speed = rng.uniform(1, config.speed)
+            samples = effects.speed_up(samples, speed, rate)
+            cries = tuple((start / speed, end / speed) for start, end in cries)
         (folder / f"{clip.id}.wav").write_bytes(wav_bytes(at_peak(samples), rate))
-        return replace(clip, duration=samples.shape[1] / rate)
+        return replace(clip, duration=samples.shape[1] / rate, cries=cries)
 
     def build(folder: Path) -> tuple[list[Clip], dict[str, object]]:
         clips = plan(cleaned.kept(), config, seed)
@@ -83,13 +87,7 @@ def _balance(clips: list[Clip], config: AugmentConfig, rng: np.random.Generator)
             turn, index = divmod(number, len(own))
             original, effect = own[index], effects_on[(turn + index) % len(effects_on)]
             balanced.append(
-                replace(
-                    original,
-                    id=f"{original.id}-{turn}",
-                    copy_of=original.id,
-                    detail=effect,
-                    cries=(),
-                )
+                replace(original, id=f"{original.id}-{turn}", copy_of=original.id, detail=effect)
             )
     return balanced
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cry_classifier.common.units import Samples
+from cry_classifier.common.units import Samples, Seconds, Span
 
 GRAIN_SECONDS = 0.032
 
@@ -16,6 +16,13 @@ def add_noise(samples: Samples, amplitude: float, rng: np.random.Generator) -> S
 def shift(samples: Samples, share: float) -> Samples:
     """Move the sound by a share of its length. What falls off one end comes in at the other."""
     return np.roll(samples, round(share * samples.shape[1]), axis=1)
+
+
+def shift_spans(spans: tuple[Span, ...], share: float, duration: Seconds) -> tuple[Span, ...]:
+    """Where `shift` moves these parts of a clip. One that crosses an end comes back as two."""
+    offsets = [(share + turn) * duration for turn in (-1, 0, 1)]
+    moved = ((max(a + by, 0), min(b + by, duration)) for by in offsets for a, b in spans)
+    return tuple((start, end) for start, end in moved if start < end)
 
 
 def speed_up(samples: Samples, speed: float, rate: int) -> Samples:

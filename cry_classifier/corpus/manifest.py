@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 from cry_classifier.audio.files import GENERATED_MARK
 from cry_classifier.common.errors import UsageError
+from cry_classifier.common.parallel import one_blas_thread
 from cry_classifier.common.storage import (
     locked,
     new_folder,
@@ -143,7 +144,7 @@ def cached_stage(
         return Manifest.read(folder)
     with locked(parent):
         if not is_whole(folder):
-            with new_folder(folder) as partial:
+            with new_folder(folder) as partial, one_blas_thread():
                 _write(partial, *build(partial))
                 shutil.rmtree(folder, ignore_errors=True)
     return Manifest.read(folder)

@@ -26,7 +26,7 @@ FIGURE_NAMES = {
 
 
 @dataclass(frozen=True)
-class Answers:
+class Predictions:
     """Each clip's true class, its chosen class, and a (clips, classes) score to rank by."""
 
     truth: Array

@@ -1,13 +1,14 @@
 """Everything that `evaluate` reports, as plain JSON-like data."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from cry_classifier.corpus.manifest import Clip
-from cry_classifier.evaluation.bootstrap import MIN_GROUPS
-from cry_classifier.evaluation.metrics import Answers, blind_guess, by_class
+from cry_classifier.evaluation.bootstrap import MIN_GROUPS, resampling_units
+from cry_classifier.evaluation.metrics import Predictions, blind_guess, by_class
 from cry_classifier.inference.classifier import ClassifierInfo
 from cry_classifier.inference.voting import Tally
 
@@ -21,10 +22,10 @@ def summarise_model(
     truth = np.array([info.classes.index(clip.label) for clip in clips])
     means = np.array([tally.mean for tally in tallies])
     probabilities = info.probabilities(means)
-    vote = Answers(truth, np.array([tally.winner for tally in tallies]), means)
-    label = Answers(truth, probabilities.argmax(axis=1), probabilities.round(12))
+    vote = Predictions(truth, np.array([tally.winner for tally in tallies]), means)
+    label = Predictions(truth, probabilities.argmax(axis=1), probabilities.round(12))
     groups = [clip.group for clip in clips]
-    units = groups if len(set(groups)) >= MIN_GROUPS else [clip.id for clip in clips]
+    units = resampling_units(groups, truth)
     sizes = np.bincount(truth, minlength=len(info.classes))
     commonest = int(np.argmax(info.base_rates))
     confident = np.array([info.is_confident(tally) for tally in tallies])
@@ -35,9 +36,11 @@ def summarise_model(
         "clips": len(clips),
         "groups": len(set(groups)),
         "grouped_by": "speaker" if all(clip.uploader for clip in clips) else "recording",
+        "resampled": units.kind,
         **vote.figures(),
-        "intervals": vote.intervals(units, resamples),
-        "label": label.figures() | {"intervals": label.intervals(units, resamples)},
+        "top_vote_share": np.bincount(vote.chosen).max() / len(clips),
+        "intervals": vote.intervals(units.names, resamples),
+        "label": label.figures() | {"intervals": label.intervals(units.names, resamples)},
         "log_loss": -np.log(probabilities[np.arange(len(truth)), truth] + 1e-300).mean(),
         "base_rate_log_loss": -np.log(np.array(info.base_rates)[truth]).mean(),
         "confident_share": confident.mean(),
@@ -52,13 +55,7 @@ def summarise_model(
         "missing_classes": [
             name for name, size in zip(info.classes, sizes, strict=True) if not size
         ],
-        "thin_classes": [
-            name
-            for name in info.classes
-            if 0
-            < len({unit for unit, clip in zip(units, clips, strict=True) if clip.label == name})
-            < MIN_GROUPS
-        ],
+        "thin_classes": thin_classes([clip.label for clip in clips], groups),
         "per_class": {
             info.classes[index]: {
                 "clips": int(sizes[index]),
@@ -69,6 +66,13 @@ def summarise_model(
         "confusion": vote.confusion().tolist(),
     }
     return rounded(summary | {"notes": [*caveats(summary), info.verdict]})
+
+
+def thin_classes(labels: Sequence[str], groups: Sequence[str]) -> list[str]:
+    """The classes with too few groups, among enough for a bootstrap over groups."""
+    spread = Counter(label for label, _ in set(zip(labels, groups, strict=True)))
+    thin = [label for label, count in spread.items() if count < MIN_GROUPS]
+    return sorted(thin) if len(set(groups)) >= MIN_GROUPS else []
 
 
 def caveats(summary: Summary) -> list[str]:
@@ -87,8 +91,8 @@ def caveats(summary: Summary) -> list[str]:
         )
     if summary["groups"] < MIN_GROUPS:
         notes.append(
-            f"With only {summary['groups']} test group(s), the intervals resample clips: "
-            "they hold for these speakers, not for new ones."
+            f"With only {summary['groups']} test group(s), the intervals resample "
+            f"{summary['resampled']}: they hold for these speakers, not for new ones."
         )
     if thin := summary["thin_classes"]:
         notes.append(

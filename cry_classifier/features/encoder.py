@@ -1,6 +1,8 @@
 """A frozen speech or audio encoder from Hugging Face, by name or from a folder."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -23,11 +25,10 @@ class PretrainedEncoder:
         require_extra("pretrained")
         import transformers
 
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
         try:
-            self._extractor = transformers.AutoFeatureExtractor.from_pretrained(name)
-            model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32).eval()
+            with _quietly(transformers.logging), torch.random.fork_rng([]):
+                self._extractor = transformers.AutoFeatureExtractor.from_pretrained(name)
+                model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32).eval()
         except (OSError, ValueError) as error:
             raise UsageError(f"Could not load '{name}' as an audio encoder: {error}") from error
         self._is_whisper = model.config.model_type == "whisper"
@@ -65,3 +66,16 @@ class PretrainedEncoder:
         for layer in self._model.layers:
             states.append(layer(states[-1], None))
         return states[1:]
+
+
+@contextmanager
+def _quietly(logging: Any) -> Iterator[None]:
+    """Without transformers' loading report and progress bars."""
+    verbosity = logging.get_verbosity()
+    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -16,6 +16,8 @@ from cry_classifier.config.features import FeatureConfig, MelConfig
 FRONT_END_FILE = "front_end.safetensors"
 DYNAMIC_RANGE_DB = 80.0
 FRAMES_PER_FFT = 512  # Keeps the temporaries in cache.
+
+Frames = TypeVar("Frames", bound=Any)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +99,12 @@ def decibels(power: Array) -> Array:
     return np.log(np.maximum(power, 1e-30)) * np.float32(10 / np.log(10))
 
 
+def delta(frames: Frames) -> Frames:
+    """The central difference over time of a (..., time, bands) array or tensor."""
+    time = list(range(frames.shape[-2]))
+    return frames[..., time[1:] + time[-1:], :] - frames[..., time[:1] + time[:-1], :]
+
+
 def clip_features(samples: Samples, front_end: MelFrontEnd, config: FeatureConfig) -> Array:
     """Normalised (frames, 2 * bands) features of one mono or stereo window of audio."""
     power = np.stack([front_end.power(channel - channel.mean()) for channel in samples])
@@ -108,8 +116,7 @@ def clip_features(samples: Samples, front_end: MelFrontEnd, config: FeatureConfi
     log_mel -= log_mel.mean(axis=axes, keepdims=True)
     log_mel /= log_mel.std(axis=axes, keepdims=True) + 1e-3
     if config.channels == "delta":
-        held = np.pad(log_mel[0], ((1, 1), (0, 0)), mode="edge")
-        return np.hstack([log_mel[0], held[2:] - held[:-2]])
+        return np.hstack([log_mel[0], delta(log_mel[0])])
     return np.hstack([log_mel[0], log_mel[-1]])
 
 

@@ -1,8 +1,34 @@
 """What every classifier family has in common."""
 
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+
+class Batch(NamedTuple):
+    features: Tensor
+    lengths: Tensor
+    voters: Tensor
+    """(batch, time): the frames that count, in the loss as in the vote."""
+    targets: Tensor
+
+
+class PretextTask(Protocol):
+    """Something to learn from the training clips before their labels."""
+
+    epochs: int
+    network: nn.Module
+    """It shares weights with the classifier."""
+
+    def batch(
+        self, features: Tensor, lengths: Tensor, rng: np.random.Generator
+    ) -> tuple[Tensor, ...]: ...
+
+    def loss(self, network: nn.Module, *batch: Tensor) -> Tensor: ...
 
 
 class FrameClassifier(nn.Module):
@@ -14,6 +40,20 @@ class FrameClassifier(nn.Module):
 
     head: nn.Linear
     """The one layer that depends on the classes."""
+
+    def pretext_task(self) -> PretextTask | None:
+        return None
+
+
+class ClosedFormClassifier(FrameClassifier):
+    """A network whose weights are solved for, with no gradient descent."""
+
+    passes = 1
+    """Over the training clips, when distortion makes each pass differ."""
+
+    def solve(self, batches: Iterable[Batch], class_weights: Tensor) -> float:
+        """Set the weights, and return the training loss."""
+        raise NotImplementedError
 
 
 def valid_frames(lengths: Tensor, time: int) -> Tensor:

@@ -5,12 +5,21 @@ Sequences are (batch, time, channels, height, width) outside a layer. Inside, ch
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cry_classifier.config.networks import ConvTransformerConfig
-from cry_classifier.networks.base import FrameClassifier, dense_layer, per_frame, valid_frames
+from cry_classifier.networks.base import (
+    FrameClassifier,
+    PretextTask,
+    dense_layer,
+    per_frame,
+    valid_frames,
+)
+
+MAX_PATCHES = 20  # ten in and ten out, as published
 
 
 class FrameConv(nn.Conv2d):
@@ -145,11 +154,12 @@ class ConvTransformerNetwork(FrameClassifier):
         self.dense = dense_layer(pixels * config.width, config.dense, config.dropout)
         self.head = nn.Linear(config.dense, classes)
 
-    def predictor(self) -> ConvTransformer:
-        """A next-patch predictor that shares this encoder, to pre-train it with."""
+    def pretext_task(self) -> PretextTask | None:
+        if not self.config.pretrain_epochs:
+            return None
         predictor = ConvTransformer(*self._sizes, binary=False)
         predictor.encoder = self.encoder
-        return predictor
+        return NextPatchTask(self, predictor)
 
     def patches(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Features as a sequence of images, and the mask of those that hold a real frame."""
@@ -167,3 +177,29 @@ class ConvTransformerNetwork(FrameClassifier):
         hidden = self.dropout(self.encoder(images, real[:, None]).flatten(2))
         logits = per_frame(self.head(self.dense(hidden)), self.config.patch_frames, time)
         return logits, valid_frames(lengths, time).float()
+
+
+class NextPatchTask:
+    """Predicting the second half of a run of patches from the first."""
+
+    def __init__(self, classifier: ConvTransformerNetwork, predictor: nn.Module) -> None:
+        self._patches, self.epochs = classifier.patches, classifier.config.pretrain_epochs
+        self.network = predictor
+
+    def batch(
+        self, features: Tensor, lengths: Tensor, rng: np.random.Generator
+    ) -> tuple[Tensor, ...]:
+        images, real = self._patches(features, lengths)
+        if images.shape[1] < 2:
+            images, real = F.pad(images, (0,) * 7 + (1,)), F.pad(real, (0, 1))
+        usual = max(int(real.sum(dim=1).float().mean()), 2)
+        count = min(usual, MAX_PATCHES)
+        # Every process draws once, whatever its batch, to keep their generators alike.
+        first = int(rng.random() * (usual - count + 1))
+        cut, stop = first + count // 2, first + count
+        return images[:, first:cut], images[:, cut:stop], real[:, cut:stop]
+
+    def loss(self, network: nn.Module, *batch: Tensor) -> Tensor:
+        past, future, real = batch
+        errors = (network(past, future).float() - future).square().mean(dim=(2, 3, 4))
+        return (errors * real).sum() / real.sum().clamp(min=1)

@@ -1,28 +1,18 @@
-"""Each family's network, by the name that `model.family` gives it."""
+"""Building a network from its config. The family `conv-rnn` lives in `conv_rnn.py`, and so on."""
 
-from collections.abc import Callable
-from typing import Any
+from importlib import import_module
+from inspect import getmembers, isclass
 
-from cry_classifier.config.networks import NetworkConfig
+from cry_classifier.config.networks import Family
 from cry_classifier.networks.base import FrameClassifier
-from cry_classifier.networks.conv_rnn import ConvRnnNetwork
-from cry_classifier.networks.conv_transformer import ConvTransformerNetwork
-from cry_classifier.networks.deep_crnn import DeepCrnn
-from cry_classifier.networks.lrcn import Lrcn
-from cry_classifier.networks.reference import ReferenceNetwork
-from cry_classifier.networks.tsesn import TsesnNetwork
-from cry_classifier.networks.tsgru import TsgruNetwork
-
-FAMILIES: dict[str, Callable[[Any, int, int], FrameClassifier]] = {
-    "reference": ReferenceNetwork,
-    "deep-crnn": DeepCrnn,
-    "conv-rnn": ConvRnnNetwork,
-    "lrcn": Lrcn,
-    "tsgru": TsgruNetwork,
-    "tsesn": TsesnNetwork,
-    "conv-transformer": ConvTransformerNetwork,
-}
 
 
-def build_network(config: NetworkConfig, bands: int, classes: int) -> FrameClassifier:
-    return FAMILIES[config.family](config, bands, classes)
+def build_network(config: Family, bands: int, classes: int) -> FrameClassifier:
+    """Call the one `FrameClassifier` that the family's module defines."""
+    module = import_module(f"{__package__}.{config.family.replace('-', '_')}")
+    (network,) = (
+        member
+        for _, member in getmembers(module, isclass)
+        if issubclass(member, FrameClassifier) and member.__module__ == module.__name__
+    )
+    return network(config, bands, classes)

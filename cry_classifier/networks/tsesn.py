@@ -1,12 +1,16 @@
 """The task-synchronized echo state network of Lukoševičius and Uselis (arXiv 2204.05192)."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cry_classifier.config.networks import TsesnConfig
-from cry_classifier.networks.base import FrameClassifier, rows_at, valid_frames
-from cry_classifier.networks.sounding import Sounding
+from cry_classifier.networks.active_frames import ActiveFrames
+from cry_classifier.networks.base import Batch, ClosedFormClassifier, rows_at, valid_frames
+
+LOGIT_SCALE = 8.0  # Turns outputs of about 0 to 1 into logits. Calibration corrects it.
 
 
 class TaskSynchronizedESN(nn.Module):
@@ -59,7 +63,7 @@ class RidgeReadout:
         return self._gram[0, 0].item()
 
     def add(self, rows: Tensor, targets: Tensor, weights: Tensor | None = None) -> None:
-        rows = torch.cat([F.pad(rows, (1, 0), value=1.0), targets], dim=1).cpu().double()
+        rows = torch.cat([F.pad(rows.cpu(), (1, 0), value=1.0), targets.cpu()], dim=1).double()
         self._gram.addmm_((rows if weights is None else rows * weights.cpu()[:, None]).T, rows)
 
     def solve(self, penalty: float) -> tuple[Tensor, Tensor]:
@@ -74,21 +78,35 @@ class RidgeReadout:
         return (residual @ self._gram * residual).sum().item() / self.count
 
 
-class TsesnNetwork(FrameClassifier):
+class TsesnNetwork(ClosedFormClassifier):
     def __init__(self, config: TsesnConfig, bands: int, classes: int) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.passes = config, config.passes
         self.reservoir = TaskSynchronizedESN(
             2 * bands, config.units, config.leak, config.radius, config.input_scale
         )
         self.head = nn.Linear(2 * bands + config.units, classes)
 
-    def read(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Sounding]:
+    def read(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, ActiveFrames]:
         """What the readout sees at each step: the frame and the reservoir's state."""
-        sounding = Sounding.of(features, valid_frames(lengths, features.shape[2]), self.config)
-        frames = rows_at(features.transpose(1, 2).flatten(2), sounding.frames)
-        return torch.cat([frames, self.reservoir(frames, sounding.dt)], dim=2), sounding
+        active = ActiveFrames.of(features, valid_frames(lengths, features.shape[2]), self.config)
+        frames = rows_at(features.transpose(1, 2).flatten(2), active.frames)
+        return torch.cat([frames, self.reservoir(frames, active.dt)], dim=2), active
 
     def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        rows, sounding = self.read(features, lengths)
-        return sounding.spread(self.head(rows)), sounding.kept.float()
+        rows, active = self.read(features, lengths)
+        return active.spread(self.head(rows)), active.kept.float()
+
+    def solve(self, batches: Iterable[Batch], class_weights: Tensor) -> float:
+        """Ridge regression of each active, voting frame onto its clip's class."""
+        readout = RidgeReadout(self.head.in_features, self.head.out_features)
+        for features, lengths, voters, targets in batches:
+            rows, active = self.read(features, lengths)
+            counted = (active.dt > 0) & voters.gather(1, active.frames)
+            labels = targets[:, None].expand_as(counted)[counted]
+            wanted = F.one_hot(labels, self.head.out_features)
+            readout.add(rows[counted], wanted, class_weights[labels])
+        weight, bias = readout.solve(self.config.ridge * readout.count)
+        self.head.weight.copy_(LOGIT_SCALE * weight)
+        self.head.bias.copy_(LOGIT_SCALE * bias)
+        return readout.error(weight, bias)

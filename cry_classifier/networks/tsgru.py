@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from cry_classifier.config.networks import TsgruConfig
+from cry_classifier.networks.active_frames import ActiveFrames
 from cry_classifier.networks.base import FrameClassifier, dense_layer, rows_at, valid_frames
 from cry_classifier.networks.convolution import conv_blocks
 from cry_classifier.networks.recurrent import through_blocks
-from cry_classifier.networks.sounding import Sounding
 
 
 class TaskSynchronizedGRU(nn.Module):
@@ -55,7 +55,7 @@ class TsgruNetwork(FrameClassifier):
 
     def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         valid = valid_frames(lengths, features.shape[2])
-        sounding = Sounding.of(features, valid, self.config)
-        hidden = rows_at(through_blocks(self.blocks, features, valid), sounding.frames)
-        states = self.recurrent(hidden, sounding.dt)
-        return sounding.spread(self.head(self.dense(states))), sounding.kept.float()
+        active = ActiveFrames.of(features, valid, self.config)
+        hidden = rows_at(through_blocks(self.blocks, features, valid), active.frames)
+        states = self.recurrent(hidden, active.dt)
+        return active.spread(self.head(self.dense(states))), active.kept.float()

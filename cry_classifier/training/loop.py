@@ -80,27 +80,27 @@ def fit(network: nn.Module, task: Task, config: LoopConfig, seed: int, run: Path
 
     The network is left on the CPU, in evaluation mode, with the best epoch's weights.
     """
-    device, team = choose_device(config.device), current_group()
+    device, group = choose_device(config.device), current_group()
     network.to(device)
     optimizer = make_optimizer(network, config)
     history, best = History(_epoch_limit(task, config), config.patience, []), {}
-    if resumed := team.from_leader(lambda: Checkpoint.read(run)):
+    if resumed := group.from_leader(lambda: Checkpoint.read(run)):
         log.info("Resuming after epoch %d", len(resumed.epochs))
         history.epochs, best = resumed.epochs, resumed.best
         network.load_state_dict(resumed.current)
         optimizer.load_state_dict({**optimizer.state_dict(), "state": resumed.moments})
-    trainee = team.in_step(network)
+    wrapped = group.data_parallel(network)
     with training_runtime(device):
         while not history.is_finished:
             started, epoch = time.perf_counter(), len(history.epochs) + 1
-            loss = _train_epoch(trainee, task, optimizer, config, seed, epoch)
-            team.match_buffers(network)
-            figures = team.from_leader(partial(_validated, network, task, loss))
+            loss = _train_epoch(wrapped, task, optimizer, config, seed, epoch)
+            group.sync_buffers(network)
+            figures = group.from_leader(partial(_validated, network, task, loss))
             seconds = round(time.perf_counter() - started, 2)
             history.epochs.append({"epoch": epoch, **figures, "seconds": seconds})
             if history.best_epoch == epoch:
                 best = {name: value.cpu().clone() for name, value in network.state_dict().items()}
-            if team.leads:
+            if group.is_leader:
                 write_json(run / "history.json", history.epochs)
                 moments = optimizer.state_dict()["state"]
                 Checkpoint(history.epochs, network.state_dict(), best, moments).write(run)

@@ -1,4 +1,4 @@
-"""The processes that `torchrun` starts. Without it, this process is a team of one."""
+"""The processes that `torchrun` starts. Without it, this process is alone in its group."""
 
 import atexit
 import os
@@ -24,7 +24,7 @@ class ProcessGroup:
     size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         """Whether this is the one process that validates, and that reads and writes the run."""
         return self.rank == 0
 
@@ -37,7 +37,7 @@ class ProcessGroup:
         if self.size == 1:
             return work()
         outcome: list[Any] = [None]
-        if self.leads:
+        if self.is_leader:
             try:
                 with _acting_as(ProcessGroup()):
                     outcome[0] = work()
@@ -58,17 +58,17 @@ class ProcessGroup:
                 "or copies of it, and the same command."
             )
 
-    def in_step(self, network: nn.Module) -> nn.Module:
-        """`network`, with its gradients averaged over the team."""
+    def data_parallel(self, network: nn.Module) -> nn.Module:
+        """`network`, with its gradients averaged over the processes."""
         return nn.parallel.DistributedDataParallel(network) if self.size > 1 else network
 
-    def match_buffers(self, network: nn.Module) -> None:
+    def sync_buffers(self, network: nn.Module) -> None:
         """Batch norm's statistics drift apart in an epoch's last step."""
         for buffer in network.buffers() if self.size > 1 else ():
             distributed.broadcast(buffer, 0)
 
 
-_current: ContextVar[ProcessGroup | None] = ContextVar("team", default=None)
+_current: ContextVar[ProcessGroup | None] = ContextVar("process_group", default=None)
 
 
 def current_group() -> ProcessGroup:
@@ -78,21 +78,21 @@ def current_group() -> ProcessGroup:
 @contextmanager
 def joined_group() -> Iterator[ProcessGroup]:
     """Inside the block, training is shared among the processes of `torchrun`."""
-    team = ProcessGroup()
+    group = ProcessGroup()
     if distributed.is_available() and distributed.is_torchelastic_launched():
         if not distributed.is_initialized():
             if cards := torch.cuda.device_count():
                 torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % cards)
             distributed.init_process_group("cpu:gloo,cuda:nccl" if cards else "gloo")
             atexit.register(distributed.destroy_process_group)
-        team = ProcessGroup(distributed.get_rank(), distributed.get_world_size())
-    with _acting_as(team):
-        yield team
+        group = ProcessGroup(distributed.get_rank(), distributed.get_world_size())
+    with _acting_as(group):
+        yield group
 
 
 @contextmanager
-def _acting_as(team: ProcessGroup) -> Iterator[None]:
-    token = _current.set(team)
+def _acting_as(group: ProcessGroup) -> Iterator[None]:
+    token = _current.set(group)
     try:
         yield
     finally:

@@ -7,7 +7,7 @@ from builders import cry, noise, save, tiny_encoder, tone, tone_corpus, write_ta
 
 import cry_classifier as api
 from cry_classifier.common.errors import InputError, UsageError
-from cry_classifier.comparison import contestants
+from cry_classifier.comparison import candidates
 from cry_classifier.training import loop
 
 QUICK = [
@@ -63,8 +63,8 @@ def test_every_fold_keeps_its_test_groups_from_training_validation_and_copies(
     tmp_path, monkeypatch
 ):
     prepare(tmp_path, settings=["augment.per_class=20"])
-    seen, extract = [], contestants.extract
-    monkeypatch.setattr(contestants, "extract", lambda *a: seen.append(extract(*a)) or seen[-1])
+    seen, extract = [], candidates.extract
+    monkeypatch.setattr(candidates, "extract", lambda *a: seen.append(extract(*a)) or seen[-1])
     (tmp_path / "other.yaml").write_text(f"{SMALL}\nseed: 5")
     api.compare(["small.yaml", "other.yaml"], ["compare.repeats=2"])
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cry_classifier.comparison.permutation import corrected, p_value, shuffled_labels
-from cry_classifier.evaluation.metrics import Answers
+from cry_classifier.evaluation.metrics import Predictions
 
 
 def test_a_groups_clips_of_one_class_move_together():
@@ -20,11 +20,13 @@ def test_voices_alone_are_called_significant_no_more_often_than_the_level():
     by_group, by_clip = [], []
     for _ in range(100):
         labels, scores = rng.permutation(20)[groups] % 2, rng.normal(size=20)[groups]
-        answers = Answers(labels, labels, np.c_[-scores, scores])
-        observed = answers.figures()["macro_auc"]
-        by_group.append(p_value(observed, answers.macro_aucs(shuffled_labels(labels, groups, 39))))
+        predictions = Predictions(labels, labels, np.c_[-scores, scores])
+        observed = predictions.figures()["macro_auc"]
+        by_group.append(
+            p_value(observed, predictions.macro_aucs(shuffled_labels(labels, groups, 39)))
+        )
         naive = (rng.permutation(labels) for _ in range(39))
-        by_clip.append(p_value(observed, answers.macro_aucs(naive)))
+        by_clip.append(p_value(observed, predictions.macro_aucs(naive)))
     assert 0.03 <= np.mean(np.array(by_group) <= 0.1) <= 0.17 < np.mean(np.array(by_clip) <= 0.1)
 
 
@@ -36,5 +38,5 @@ def test_auc_pairs_clips_only_within_a_fold():
     """Each fold ranks its own clips perfectly, but on a scale of its own."""
     truth, scores = np.array([0, 0, 1, 0, 1, 1]), np.array([5, 6, 7, 1, 2, 3.0])
     parts = truth, truth, np.c_[-scores, scores]
-    assert Answers(*parts, np.array([0, 0, 0, 1, 1, 1])).figures()["macro_auc"] == 1
-    assert Answers(*parts).figures()["macro_auc"] == pytest.approx(5 / 9)
+    assert Predictions(*parts, np.array([0, 0, 0, 1, 1, 1])).figures()["macro_auc"] == 1
+    assert Predictions(*parts).figures()["macro_auc"] == pytest.approx(5 / 9)

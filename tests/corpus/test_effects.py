@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from builders import RATE, tone
 
+from cry_classifier.annotations.spans import frames_in
 from cry_classifier.corpus import effects
 
 
@@ -23,3 +24,10 @@ def test_noise_is_relative_to_the_peak():
 
 def test_a_shift_loses_nothing():
     assert effects.shift(np.arange(10)[None], 0.2).tolist() == [[8, 9, 0, 1, 2, 3, 4, 5, 6, 7]]
+
+
+@pytest.mark.parametrize("share", [0.2, -0.15])
+def test_marked_cries_move_with_a_shift(share):
+    spans = ((0.05, 0.3), (0.6, 0.9))
+    moved = effects.shift(frames_in(spans, 100, 0.01)[None], share)[0]
+    assert frames_in(effects.shift_spans(spans, share, 1.0), 100, 0.01).tolist() == moved.tolist()

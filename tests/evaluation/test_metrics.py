@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from cry_classifier.evaluation.metrics import Answers, blind_guess
+from cry_classifier.evaluation.metrics import Predictions, blind_guess
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")
@@ -16,7 +16,7 @@ def test_figures_equal_scikit_learns_with_a_class_missing(seed):
     )
     scores = rng.random((80, 4)).round(1)
     pair, options = (truth, chosen), {"sample_weight": weights}
-    assert Answers(truth, chosen, scores).figures(weights) == pytest.approx(
+    assert Predictions(truth, chosen, scores).figures(weights) == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(*pair, **options),
             "balanced_accuracy": metrics.balanced_accuracy_score(*pair, **options),
@@ -29,9 +29,9 @@ def test_figures_equal_scikit_learns_with_a_class_missing(seed):
 
 def test_intervals_widen_when_clips_share_uploaders():
     truth, chosen = np.arange(200) % 2, (np.arange(200) + (np.arange(200) < 100)) % 2
-    answers = Answers(truth, chosen, np.eye(2)[chosen])
+    predictions = Predictions(truth, chosen, np.eye(2)[chosen])
     by_clip, by_uploader = (
-        np.ptp(answers.intervals([str(index // size) for index in range(200)], 500)["accuracy"])
+        np.ptp(predictions.intervals([str(index // size) for index in range(200)], 500)["accuracy"])
         for size in (1, 20)
     )
     assert by_clip == pytest.approx(0.14, abs=0.03)

@@ -4,9 +4,9 @@ from builders import MODELS
 from torch.nn import functional as F
 
 from cry_classifier import load_config
-from cry_classifier.config.networks import FAMILY_NAMES
+from cry_classifier.config.networks import family_names
 from cry_classifier.networks import convolution
-from cry_classifier.networks.families import FAMILIES, build_network
+from cry_classifier.networks.families import build_network
 
 
 def network_of(name, bands=40):
@@ -16,7 +16,7 @@ def network_of(name, bands=40):
 
 def test_every_family_is_shipped_and_no_two_configs_are_alike():
     models = [load_config(name).model for name in MODELS]
-    assert {model.family for model in models} == set(FAMILIES) == set(FAMILY_NAMES)
+    assert {model.family for model in models} == set(family_names())
     assert len({model.model_dump_json() for model in models}) == len(MODELS)
     assert load_config("reference").model == load_config().model
 
@@ -43,7 +43,7 @@ def test_a_clip_of_one_frame_is_scored_alike_alone_and_in_a_batch(name):
     torch.testing.assert_close(together[:1, :1], alone, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", FAMILY_NAMES)
+@pytest.mark.parametrize("name", family_names())
 def test_the_gpu_path_keeps_to_its_device_and_learns_in_bfloat16(name, monkeypatch):
     """A tensor made without naming a device would land on `meta`, and raise."""
     monkeypatch.setattr(convolution, "MAX_PATCH_VALUES", 0)

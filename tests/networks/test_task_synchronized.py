@@ -4,8 +4,8 @@ from sklearn.linear_model import Ridge
 
 from cry_classifier import load_config
 from cry_classifier.layers import RidgeReadout, TaskSynchronizedESN, TaskSynchronizedGRU
+from cry_classifier.networks.active_frames import ActiveFrames
 from cry_classifier.networks.base import valid_frames
-from cry_classifier.networks.sounding import Sounding
 
 
 def gru_step(layer, x, h, dt):
@@ -65,11 +65,11 @@ def test_the_readout_equals_scikit_learns_ridge():
 def test_silence_is_dropped_and_becomes_the_gap():
     levels = torch.tensor([[0, 9, 8, 0, 1, 0, 9, 0], [5, 5, 0, 0, 0, 0, 0, 0.0]])
     features, valid = levels[:, None, :, None], valid_frames(torch.tensor([8, 2]), 8)
-    sounding = Sounding.of(features, valid, load_config("tsesn", ["model.step=0.5"]).model)
-    assert sounding.frames[0].tolist() == [1, 2, 6]
-    assert sounding.dt.tolist() == [[0.5, 0.5, 2], [0.5, 0.5, 0]]
-    scores = sounding.spread(torch.tensor([[1.0, 2, 6], [1, 3, 99]])[..., None])[..., 0]
+    active = ActiveFrames.of(features, valid, load_config("tsesn", ["model.step=0.5"]).model)
+    assert active.frames[0].tolist() == [1, 2, 6]
+    assert active.dt.tolist() == [[0.5, 0.5, 2], [0.5, 0.5, 0]]
+    scores = active.spread(torch.tensor([[1.0, 2, 6], [1, 3, 99]])[..., None])[..., 0]
     assert scores.tolist() == [[3, 1, 2, 3, 3, 3, 6, 3], [1, 3, 2, 2, 2, 2, 2, 2]]
 
-    saturating = Sounding.of(features, valid, load_config("tsgru").model)
+    saturating = ActiveFrames.of(features, valid, load_config("tsgru").model)
     torch.testing.assert_close(saturating.dt[0], 1 - torch.tensor([-1.0, -1, -4]).exp())

@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 
 import cry_classifier as api
 from cry_classifier.common.errors import UsageError
-from cry_classifier.config.networks import FAMILY_NAMES
+from cry_classifier.config.networks import family_names
 from cry_classifier.networks.families import build_network
 from cry_classifier.training.classifier.task import ClassifierTask
 from cry_classifier.training.process_group import ProcessGroup
@@ -110,7 +110,7 @@ def test_features_kept_on_a_device_give_the_same_batches(tmp_path):
     # A tensor made without naming a device would land on `meta`, and raise.
     with torch.device("meta"):
         resident = list(task.batches(network, 1, 16, np.random.default_rng(0)))
-        distorted, _ = task.distorted(*resident[0][:2])
+        distorted = task.distorted(*resident[0]).features
         loss = task.loss(network.eval(), *resident[0])
     assert distorted.is_cpu
     assert loss.isfinite()
@@ -125,7 +125,7 @@ def test_a_missing_device_is_named(prepared):
 
 
 @needs_cuda
-@pytest.mark.parametrize("family", FAMILY_NAMES)
+@pytest.mark.parametrize("family", family_names())
 def test_cuda_training_learns_and_repeats(prepared, family):
     first, second = (api.train(family, ["train.device=cuda", "train.epochs=12"]) for _ in range(2))
     assert first.history[-1]["validation_balanced_accuracy"] == 1

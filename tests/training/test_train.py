@@ -1,6 +1,8 @@
 import csv
+import io
 import json
 import shutil
+from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
@@ -10,8 +12,10 @@ from builders import QUICK, write_table
 from safetensors.torch import load_file
 
 import cry_classifier as api
+from cry_classifier.inference.voting import Tally
 from cry_classifier.training import loop
 from cry_classifier.training.classifier.distortion import distort
+from cry_classifier.training.classifier.task import ClassifierTask
 from cry_classifier.training.export import export_network
 
 
@@ -129,7 +133,41 @@ def test_an_export_that_froze_a_shape_is_caught():
 def test_distortion_is_fresh_and_leaves_padding_zero():
     features, lengths = torch.randn(4, 2, 50, 40), torch.tensor([50, 30, 10, 1])
     config = api.load_config("custom").train.distort
-    (first, new_lengths), (second, _) = (distort(features, lengths, config, True) for _ in range(2))
+    voters = torch.arange(50) < lengths[:, None]
+    (first, new_lengths, new_voters), (second, *_) = (
+        distort(features, lengths, voters, config, True) for _ in range(2)
+    )
+    assert new_voters.sum(dim=1).tolist() == new_lengths.tolist()
     assert not torch.equal(first[:, :, :5], second[:, :, :5])
     assert ((new_lengths - lengths).abs() <= 0.42 * lengths + 23).all()
     assert all(not clip[:, length:].any() for clip, length in zip(first, new_lengths, strict=True))
+
+
+def test_the_voting_frames_move_with_the_sound():
+    torch.manual_seed(0)
+    voters = ((torch.arange(80) >= 30) & (torch.arange(80) < 45)).expand(32, -1)
+    features = 20 * voters[:, None, :, None].float().expand(-1, 2, -1, 8)
+    config = api.load_config("custom", ["train.distort={noise: 0, mask: 0}"]).train.distort
+    moved, lengths, moved_voters = distort(features, torch.full((32,), 80), voters, config, False)
+    loud = moved.mean(dim=(1, 3)) > 0.8
+    assert len(set(lengths.tolist())) > 5
+    assert (loud != moved_voters).sum(dim=1).max() <= 2
+
+
+def test_the_loss_counts_only_the_frames_that_vote(prepared):
+    clips = [replace(clip, cries=((0.1, 0.2),)) for clip in prepared.extracted.clips]
+    config = api.load_config(overrides=["train.distort={crop: 0, stretch: 0, warp: 0, mask: 0}"])
+    task = ClassifierTask(replace(prepared.extracted, clips=clips), config, io.BytesIO())
+    batch = next(task.batches(None, 1, 4, np.random.default_rng(0)))
+    logits = torch.zeros(*batch.voters.shape, 2, requires_grad=True)
+    task.loss(lambda *_: (logits, None), *batch).backward()
+    assert logits.grad[0, :, 0].nonzero().flatten().tolist() == list(range(6, 12))
+
+
+def test_one_clip_of_a_rare_class_does_not_decide_early_stopping(prepared, monkeypatch):
+    task = ClassifierTask(prepared.extracted, prepared.config, io.BytesIO())
+    high, *_, low = sorted(task.data.kept("validation"), key=lambda clip: clip.label)
+    task.data = replace(task.data, clips=[low] * 50 + [high])
+    always_low = Tally.of(np.array([[0.001, 0.999]]))
+    monkeypatch.setattr(task, "tallies", lambda _, clips: [always_low] * len(clips))
+    assert task.validate(None)["validation_loss"] < -np.log(0.001) / 10

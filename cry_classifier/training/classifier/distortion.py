@@ -5,19 +5,23 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from cry_classifier.config.pipeline import DistortConfig
+from cry_classifier.features.mel import delta
 from cry_classifier.networks.base import valid_frames
 
 CURVE_KNOTS = 6
 
 
 def distort(
-    features: Tensor, lengths: Tensor, config: DistortConfig, has_delta: bool
-) -> tuple[Tensor, Tensor]:
-    """Alter each clip of a zero-padded (batch, 2, time, bands) batch. Lengths may change."""
+    features: Tensor, lengths: Tensor, voters: Tensor, config: DistortConfig, has_delta: bool
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Alter each clip of a zero-padded (batch, 2, time, bands) batch.
+
+    Lengths may change, and the (batch, time) mask of voting frames moves with the sound.
+    """
     if config.crop or config.stretch or config.warp:
-        features, lengths = _rescaled(features, lengths, config)
+        features, lengths, voters = _rescaled(features, lengths, voters, config)
     if config.pad:
-        features, lengths = _with_pauses(features, lengths, config.pad)
+        features, lengths, voters = _with_pauses(features, lengths, voters, config.pad)
     valid = valid_frames(lengths, features.shape[2])[:, None, :, None]
     levels = features[:, :1] if has_delta else features
     if config.noise:
@@ -39,7 +43,7 @@ def distort(
         times = _strip(lengths, features.shape[2], config.mask)
         bands = _strip(torch.full_like(lengths, features.shape[3]), features.shape[3], config.mask)
         features = features.masked_fill(times[:, None, :, None] | bands[:, None, None], 0)
-    return features * valid, lengths
+    return features * valid, lengths, voters & valid[:, 0, :, 0]
 
 
 def _uniform(batch: Tensor, low: float, high: float) -> Tensor:
@@ -52,7 +56,9 @@ def _curve(features: Tensor) -> Tensor:
     return F.interpolate(knots, features.shape[3], mode="linear", align_corners=True)[:, None]
 
 
-def _rescaled(features: Tensor, lengths: Tensor, config: DistortConfig) -> tuple[Tensor, Tensor]:
+def _rescaled(
+    features: Tensor, lengths: Tensor, voters: Tensor, config: DistortConfig
+) -> tuple[Tensor, Tensor, Tensor]:
     tempo = 1 + _uniform(features, -config.stretch, config.stretch)
     warp = 1 + _uniform(features, -config.warp, config.warp)
     head, tail = (_uniform(features, -config.crop, config.crop).relu() for _ in range(2))
@@ -62,10 +68,13 @@ def _rescaled(features: Tensor, lengths: Tensor, config: DistortConfig) -> tuple
     time = (time + head * lengths.view(-1, 1, 1, 1)).minimum(lengths.view(-1, 1, 1, 1) - 1)
     x, y = band / (features.shape[3] - 1), time / max(features.shape[2] - 1, 1)
     grid = 2 * torch.stack(torch.broadcast_tensors(x[:, 0], y[:, 0]), dim=3) - 1
-    return F.grid_sample(features, grid, padding_mode="border", align_corners=True), new_lengths
+    rescaled = F.grid_sample(features, grid.clamp(-1, 1), align_corners=True)
+    return rescaled, new_lengths, voters.gather(1, time.flatten(1).round().long())
 
 
-def _with_pauses(features: Tensor, lengths: Tensor, longest: int) -> tuple[Tensor, Tensor]:
+def _with_pauses(
+    features: Tensor, lengths: Tensor, voters: Tensor, longest: int
+) -> tuple[Tensor, Tensor, Tensor]:
     """Put room tone, about as quiet as the clip ever gets, before and after some clips."""
     lead, trail = (_uniform(features, -longest, longest).relu().long()[:, 0] for _ in range(2))
     new_lengths = lengths + (lead + trail).flatten()
@@ -76,13 +85,16 @@ def _with_pauses(features: Tensor, lengths: Tensor, longest: int) -> tuple[Tenso
     padding = ~valid_frames(lengths, features.shape[2])[:, None, :, None]
     quietest = features.masked_fill(padding, torch.inf).amin(dim=2, keepdim=True)
     room = quietest + _uniform(features, -1, 0.3) + 0.2 * torch.randn_like(moved[:, :1])
-    return torch.where(is_pause, room, moved), new_lengths
+    # Pauses vote only in a clip where every frame does, as they would in `predict`.
+    all_vote = (voters.sum(dim=1) >= lengths)[:, None]
+    voters = torch.where(is_pause.flatten(1), all_vote, voters.gather(1, source.flatten(1)))
+    return torch.where(is_pause, room, moved), new_lengths, voters
 
 
 def _delta(levels: Tensor, lengths: Tensor) -> Tensor:
-    time = torch.arange(levels.shape[2], device=levels.device)
-    after = (time + 1).minimum(lengths[:, None] - 1)[:, None, :, None].expand_as(levels)
-    return levels.gather(2, after) - levels[:, :, (time - 1).clamp(min=0)]
+    """Each clip's last frame is held through its padding, so that its end makes no step."""
+    time = torch.arange(levels.shape[2], device=levels.device).minimum(lengths[:, None] - 1)
+    return delta(levels.gather(2, time[:, None, :, None].expand_as(levels)))
 
 
 def _strip(lengths: Tensor, size: int, share: float) -> Tensor:

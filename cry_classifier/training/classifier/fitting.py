@@ -13,19 +13,17 @@ from cry_classifier.features.mel import FRONT_END_FILE, as_batch
 from cry_classifier.inference.classifier import Classifier, ClassifierInfo, Skill
 from cry_classifier.inference.model_folder import WEIGHTS_FILE, write_model_folder
 from cry_classifier.inference.voting import calibrated
-from cry_classifier.networks.base import FrameClassifier
-from cry_classifier.networks.conv_transformer import ConvTransformerNetwork
+from cry_classifier.networks.base import ClosedFormClassifier, FrameClassifier
 from cry_classifier.networks.families import build_network
-from cry_classifier.networks.tsesn import TsesnNetwork
 from cry_classifier.training.classifier.calibration import fit_evidence_weight, measure_skill
 from cry_classifier.training.classifier.card import classifier_card
+from cry_classifier.training.classifier.closed_form import solve
 from cry_classifier.training.classifier.pretraining import pretrain
-from cry_classifier.training.classifier.readout import fit_readout
 from cry_classifier.training.classifier.task import ClassifierTask
 from cry_classifier.training.export import export_network, load_weights, settle_weights
 from cry_classifier.training.loop import History, fit
 from cry_classifier.training.process_group import current_group
-from cry_classifier.training.runtime import seed_torch
+from cry_classifier.training.runtime import seed_torch, training_runtime
 
 
 class WithSoftmax(nn.Module):
@@ -43,16 +41,16 @@ def fit_network(
 ) -> tuple[FrameClassifier, History]:
     """Build the config's network, and fit it in its family's way."""
     config = task.config
-    seed_torch(config.seed)
-    network = build_network(config.model, config.extract.bands, len(task.classes))
-    if start:
-        load_weights(network, start.folder, None if start.info.classes == task.classes else "head")
-    if isinstance(network, TsesnNetwork):
-        return network, current_group().from_leader(partial(fit_readout, network, task, run))
-    seconds = 0.0
-    if isinstance(network, ConvTransformerNetwork) and not start:
-        seconds = pretrain(network, task, run)
-    history = fit(network, task, config.train, config.seed, run)
+    with training_runtime(task.device):
+        seed_torch(config.seed)
+        network = build_network(config.model, config.extract.bands, len(task.classes))
+        if start:
+            same_classes = start.info.classes == task.classes
+            load_weights(network, start.folder, None if same_classes else "head")
+        if isinstance(network, ClosedFormClassifier):
+            return network, current_group().from_leader(partial(solve, network, task, run))
+        seconds = 0.0 if start else pretrain(network, task, run)
+        history = fit(network, task, config.train, config.seed, run)
     return network, replace(history, seconds_before=seconds)
 
 
@@ -122,7 +120,8 @@ def _calibrate(
     rates = (task.trained_rates, base_rates)
     if not validation:
         return 0.0, None
-    weight = fit_evidence_weight(means(validation), task.targets(validation), *rates)
+    groups = [clip.group for clip in validation]
+    weight = fit_evidence_weight(means(validation), task.targets(validation), groups, *rates)
     if not test:
         return weight, None
     probabilities, groups = calibrated(means(test), weight, *rates), [clip.group for clip in test]

@@ -1,4 +1,8 @@
-"""What the training loop needs to fit a classifier to extracted features."""
+"""What the training loop needs to fit a classifier to extracted features.
+
+The loss, the validation loss and the vote all count the same frames: a clip's cries, or all of it
+if none is marked.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -8,22 +12,24 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 
+from cry_classifier.annotations.spans import frames_in
 from cry_classifier.common.units import Array
 from cry_classifier.config.pipeline import Config
 from cry_classifier.corpus.manifest import Clip, Manifest
 from cry_classifier.features.mel import FRONT_END_FILE, MelFrontEnd
-from cry_classifier.inference.classifier import tally_frames
 from cry_classifier.inference.voting import Tally
-from cry_classifier.networks.base import valid_frames
+from cry_classifier.networks.base import Batch
 from cry_classifier.training.classifier.distortion import distort
 from cry_classifier.training.classifier.feature_store import Example, FeatureStore
 from cry_classifier.training.loop import Figures
 from cry_classifier.training.process_group import current_group
 from cry_classifier.training.runtime import choose_device
 
-SCORING_FRAMES = 3000  # a batch
+SCORING_FRAMES = 3000  # in a batch
 RESIDENT_SHARE = 0.5  # of a card's free memory
+MIN_VALIDATION_CLIPS = 10  # A class with fewer has less than its full say in early stopping.
 
 
 class ClassifierTask:
@@ -31,20 +37,27 @@ class ClassifierTask:
         self.data, self.config = data, config
         self.device = choose_device(config.train.device)
         self.front_end = MelFrontEnd.from_bytes((data.folder / FRONT_END_FILE).read_bytes())
-        train = data.kept("train")
-        self.classes = sorted({clip.label for clip in train})
-        self._examples = _windows_of(train)
-        self.examples_per_epoch = len(self._examples)
-
-        frames = np.bincount(self.targets(train), [sum(clip.windows) for clip in train])
-        weights = frames.mean() / frames if config.train.class_weights else np.ones(len(frames))
-        self.class_weights = torch.tensor(weights, dtype=torch.float32, device=self.device)
-        self.trained_rates: Array = frames * weights / (frames * weights).sum()
-
+        self.classes = sorted({clip.label for clip in data.kept("train")})
         self.features = FeatureStore(data.folder, data.clips, scratch)
         room = RESIDENT_SHARE * torch.cuda.mem_get_info()[0] if self.device.type == "cuda" else 0
         if self.features.size_in_bytes < room:
             self.features.move_to(self.device)
+        self.train_on(data.kept("train"))
+
+    def train_on(self, clips: Sequence[Clip]) -> None:
+        """Draw batches from these clips, and weigh the classes by their voting frames."""
+        self._examples = [
+            (clip, index) for clip, index in _windows_of(clips) if self.voters(clip)[index].any()
+        ]
+        votes = [sum(map(np.count_nonzero, self.voters(clip))) for clip in clips]
+        frames = np.bincount(self.targets(clips), votes)
+        weights = frames.mean() / frames if self.config.train.class_weights else frames**0
+        self.class_weights = torch.tensor(weights, dtype=torch.float32, device=self.device)
+        self.trained_rates: Array = frames * weights / (frames * weights).sum()
+
+    @property
+    def examples_per_epoch(self) -> int:
+        return len(self._examples)
 
     def known(self, clips: Sequence[Clip]) -> list[Clip]:
         return [clip for clip in clips if clip.label in self.classes]
@@ -52,9 +65,14 @@ class ClassifierTask:
     def targets(self, clips: Sequence[Clip]) -> Array:
         return np.array([self.classes.index(clip.label) for clip in clips], np.int64)
 
+    def voters(self, clip: Clip) -> list[Array]:
+        """For each window of a clip, which of its frames vote."""
+        in_cries = frames_in(clip.cries, sum(clip.windows), self.front_end.frame_seconds)
+        return np.split(in_cries if in_cries.any() else ~in_cries, np.cumsum(clip.windows)[:-1])
+
     def batches(
         self, network: nn.Module, epoch: int, size: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Tensor, ...]]:
+    ) -> Iterator[Batch]:
         order = rng.permutation(len(self._examples))
         lengths = np.array([clip.windows[index] for clip, index in self._examples])[order]
         pool = np.arange(len(order)) // (size * self.config.train.length_buckets)
@@ -63,47 +81,50 @@ class ClassifierTask:
             chosen = [
                 self._examples[index] for index in current_group().share(order[first:][:size])
             ]
+            voters = [torch.from_numpy(self.voters(clip)[index]) for clip, index in chosen]
             targets = torch.from_numpy(self.targets([clip for clip, _ in chosen]))
-            yield *self.features.batch(chosen), targets
+            yield Batch(
+                *self.features.batch(chosen), pad_sequence(voters, batch_first=True), targets
+            )
 
-    def distorted(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        has_delta = self.config.extract.channels == "delta"
-        return distort(features, lengths, self.config.train.distort, has_delta)
+    def distorted(self, *batch: Tensor) -> Batch:
+        features, lengths, voters, targets = (part.to(self.device) for part in batch)
+        config, has_delta = self.config.train.distort, self.config.extract.channels == "delta"
+        return Batch(*distort(features, lengths, voters, config, has_delta), targets)
 
     def loss(self, network: nn.Module, *batch: Tensor) -> Tensor:
-        features, lengths, targets = batch
-        features, lengths = self.distorted(features, lengths)
+        features, lengths, voters, targets = self.distorted(*batch)
         logits = network(features, lengths)[0].float()
-        valid = valid_frames(lengths, logits.shape[1])
         losses = F.cross_entropy(
             logits.flatten(0, 1),
             targets.repeat_interleave(logits.shape[1]),
             reduction="none",
             label_smoothing=self.config.train.label_smoothing,
         )
-        weights = valid * self.class_weights[targets, None]
-        return (losses * weights.flatten()).sum() / valid.sum()
+        weights = voters * self.class_weights[targets, None]
+        return (losses * weights.flatten()).sum() / voters.sum().clamp(min=1)
 
     def validate(self, network: nn.Module) -> Figures:
-        """Log-loss and accuracy by clip, with every class counting equally."""
+        """The log-loss by clip, with the classes weighed as in training; and the vote's figure."""
         clips = self.known(self.data.kept("validation"))
         if not clips:
             return {}
         tallies, targets = self.tallies(network, clips), self.targets(clips)
-        weights = 1 / np.bincount(targets)[targets]
+        sizes = np.bincount(targets)[targets]
+        weights = self.trained_rates[targets] / np.maximum(sizes, MIN_VALIDATION_CLIPS)
         right = np.array([tally.mean for tally in tallies])[np.arange(len(clips)), targets]
         hits = [tally.winner == target for tally, target in zip(tallies, targets, strict=True)]
         return {
             "validation_loss": float(np.average(-np.log(right + 1e-9), weights=weights)),
-            "validation_balanced_accuracy": float(np.average(hits, weights=weights)),
+            "validation_balanced_accuracy": float(np.average(hits, weights=1 / sizes)),
         }
 
     def tallies(self, network: nn.Module, clips: Sequence[Clip]) -> list[Tally]:
         scored = self._scored(network, _windows_of(clips))
-        frame = self.front_end.frame_seconds
+        frames = (np.concatenate(list(islice(scored, len(clip.windows)))) for clip in clips)
         return [
-            tally_frames(np.concatenate(list(islice(scored, len(clip.windows)))), clip.cries, frame)
-            for clip in clips
+            Tally.of(own[np.concatenate(self.voters(clip))])
+            for clip, own in zip(clips, frames, strict=True)
         ]
 
     @torch.no_grad()

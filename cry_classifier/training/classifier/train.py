@@ -66,11 +66,11 @@ def train(
     }
     with training_run(workdir, resolved.name, resolved, facts) as run:
         log.info("Training %s (%s protocol) in %s", resolved.name, facts["protocol"], run)
-        team = current_group()
-        with TemporaryFile(dir=run if team.leads else folder) as scratch:
+        group = current_group()
+        with TemporaryFile(dir=run if group.is_leader else folder) as scratch:
             task = ClassifierTask(data, resolved, scratch)
             network, history = fit_network(task, start, run)
-            info = team.from_leader(
+            info = group.from_leader(
                 lambda: write_classifier(network, history, task, planned, start, run)
             )
     return Trained(run.absolute() / "model", info, history.epochs, history.best_epoch)

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from cry_classifier.config.networks import SoundingFamily
+from cry_classifier.config.networks import SilenceSkippingFamily
 from cry_classifier.networks.base import rows_at
 
 
 @dataclass(frozen=True)
-class Sounding:
+class ActiveFrames:
     """The frames of a batch that are not silent, packed to the front of each row."""
 
     kept: Tensor
@@ -23,7 +23,7 @@ class Sounding:
     """(batch, steps): the scaled gap since the step before, and 0 past a clip's last."""
 
     @classmethod
-    def of(cls, features: Tensor, valid: Tensor, config: SoundingFamily) -> Self:
+    def of(cls, features: Tensor, valid: Tensor, config: SilenceSkippingFamily) -> Self:
         level = features[:, 0].logsumexp(dim=2)
         quietest = level.masked_fill(~valid, 1e4).amin(dim=1, keepdim=True)
         loudest = level.masked_fill(~valid, -1e4).amax(dim=1, keepdim=True)

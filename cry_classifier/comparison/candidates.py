@@ -1,4 +1,4 @@
-"""What is compared: each contestant learns from a fold's data and answers for its test clips."""
+"""What is compared: each candidate is fitted on a fold and predicts its test clips."""
 
 import time
 from collections.abc import Sequence
@@ -17,8 +17,8 @@ from cry_classifier.corpus.manifest import Clip, Manifest, class_counts
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """One contestant's answers on one fold."""
+class FoldResult:
+    """One candidate's predictions on one fold."""
 
     clips: list[dict[str, str]]
     """The id, label, group and chosen class of each test clip."""
@@ -29,39 +29,39 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Bench:
-    """Where a contestant may write."""
+class Workspace:
+    """Where a candidate may write."""
 
     scratch: Path
-    """Shared by the fold's contestants, and deleted after it."""
-    own: Path
+    """Shared by the fold's candidates, and deleted after it."""
+    checkpoints: Path
     """Kept if the comparison is interrupted."""
     jobs: int | None
 
 
-class Contestant(Protocol):
+class Candidate(Protocol):
     @property
     def name(self) -> str: ...
 
     @property
     def identity(self) -> Any:
-        """Everything but the fold that its outcome depends on, as JSON-like data."""
+        """Everything but the fold that its result depends on, as JSON-like data."""
 
-    def compete(self, fold: Fold, bench: Bench) -> Outcome: ...
+    def fit_predict(self, fold: Fold, workspace: Workspace) -> FoldResult: ...
 
 
-def outcome_of(
+def fold_result(
     clips: Sequence[Clip],
     classes: Sequence[str],
     chosen: Sequence[int],
     scores: Array,
     cost: tuple[int, Seconds],
-) -> Outcome:
+) -> FoldResult:
     rows = [
         {"id": clip.id, "label": clip.label, "group": clip.group, "chosen": classes[index]}
         for clip, index in zip(clips, chosen, strict=True)
     ]
-    return Outcome(rows, dict(zip(classes, scores.T.tolist(), strict=True)), *cost)
+    return FoldResult(rows, dict(zip(classes, scores.T.tolist(), strict=True)), *cost)
 
 
 @dataclass(frozen=True)
@@ -75,20 +75,20 @@ class Network:
         sections = {"seed", "augment", "extract", "model", "train"}
         return self.cleaned.key, self.config.model_dump(include=sections)
 
-    def compete(self, fold: Fold, bench: Bench) -> Outcome:
+    def fit_predict(self, fold: Fold, workspace: Workspace) -> FoldResult:
         from cry_classifier.training.classifier.fitting import fit_network
         from cry_classifier.training.classifier.task import ClassifierTask
 
         config = self.config.model_copy(update={"seed": self.config.seed + fold.seed})
-        augmented = fold.augmented(self.cleaned, config, bench.scratch, bench.jobs)
-        data = extract(self.cleaned, augmented, config.extract, bench.scratch, bench.jobs)
-        with TemporaryFile(dir=bench.scratch) as features:
+        augmented = fold.augmented(self.cleaned, config, workspace.scratch, workspace.jobs)
+        data = extract(self.cleaned, augmented, config.extract, workspace.scratch, workspace.jobs)
+        with TemporaryFile(dir=workspace.scratch) as features:
             task = ClassifierTask(data, config, features)
-            network, history = fit_network(task, None, bench.own)
+            network, history = fit_network(task, None, workspace.checkpoints)
             tallies = task.tallies(network, test := data.kept("test"))
         cost = sum(weight.numel() for weight in network.parameters()), history.seconds
         votes, means = [tally.winner for tally in tallies], [tally.mean for tally in tallies]
-        return outcome_of(test, task.classes, votes, np.array(means), cost)
+        return fold_result(test, task.classes, votes, np.array(means), cost)
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,8 @@ class MostFrequent:
     def identity(self) -> Any:
         return self.name, self.cleaned.key, self.config.augment.model_dump()
 
-    def compete(self, fold: Fold, bench: Bench) -> Outcome:
-        data = fold.augmented(self.cleaned, self.config, bench.scratch, bench.jobs)
+    def fit_predict(self, fold: Fold, workspace: Workspace) -> FoldResult:
+        data = fold.augmented(self.cleaned, self.config, workspace.scratch, workspace.jobs)
         started, test = time.perf_counter(), data.kept("test")
         # A grouped test split keeps the classes' natural shares, so count before the balancing.
         natural = [clip for clip in fold.clips if clip.split != "test"]
@@ -111,4 +111,4 @@ class MostFrequent:
         classes = sorted(counts)
         chosen = [classes.index(max(classes, key=counts.__getitem__))] * len(test)
         scores = np.eye(len(classes))[chosen]
-        return outcome_of(test, classes, chosen, scores, (0, time.perf_counter() - started))
+        return fold_result(test, classes, chosen, scores, (0, time.perf_counter() - started))
