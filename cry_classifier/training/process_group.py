@@ -88,6 +88,8 @@ def joined_group() -> Iterator[ProcessGroup]:
         group = ProcessGroup(distributed.get_rank(), distributed.get_world_size())
     with _acting_as(group):
         yield group
+    if group.size > 1:
+        distributed.barrier()  # Nobody exits while a message is still under way.
 
 
 @contextmanager
