@@ -144,11 +144,14 @@ def detect(
 def listen(
     source: Annotated[
         str | None,
-        Argument(
-            metavar="[-]", help="'-' reads 16-bit little-endian mono PCM from standard input."
-        ),
+        Argument(metavar="[-]", help="'-' reads raw PCM from standard input."),
     ] = None,
     rate: Annotated[int | None, Option(help="Samples a second. Needed with '-'.")] = None,
+    form: Annotated[
+        str | None,
+        Option("--format", help="The PCM's format: s16le (default), f32le, s24le, u8, mulaw, etc."),
+    ] = None,
+    channels: Annotated[int | None, Option(help="The PCM's channels (default 1).")] = None,
     device: Annotated[str | None, Option(help="The microphone's name or number.")] = None,
     model: options.Model = None,
     threshold: options.Threshold = None,
@@ -164,6 +167,8 @@ def listen(
 
     rules = _rules(threshold=threshold, min_length=min_length, merge_gap=merge_gap, bout_gap=hold)
     if source is None:
+        if form is not None or channels is not None:
+            raise UsageError("--format and --channels describe a pipe. Add '-' to read one.")
         blocks, rate = microphone_blocks(device, rate)
         say("Listening. Ctrl-C stops.")
     elif source != "-":
@@ -173,7 +178,8 @@ def listen(
     elif rate is None:
         raise UsageError("Raw PCM does not say its rate. Give it, as in: cry listen - --rate 16000")
     else:
-        blocks = pcm_blocks(cast(BufferedReader, sys.stdin.buffer))
+        stream = cast(BufferedReader, sys.stdin.buffer)
+        blocks = pcm_blocks(stream, form or "s16le", 1 if channels is None else channels)
     with talking(bars=False):
         for alert in cry.listen(blocks, rate, model=model, rules=rules):
             if as_json:

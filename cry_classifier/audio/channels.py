@@ -20,6 +20,12 @@ def mono_or_stereo(samples: Samples, prefer: int | None = None) -> Samples:
     return samples[[loudest(samples) if prefer is None else prefer]]
 
 
+def with_channels(samples: Samples, count: int) -> Samples:
+    """The `count` loudest channels in their order, or all of them repeated if they are fewer."""
+    kept = np.sort(np.argsort(-samples.var(axis=1), kind="stable")[:count])
+    return samples[np.resize(kept, count)]
+
+
 def distinct(samples: Samples) -> list[int]:
     """The channels that are not constant, nor a copy of an earlier one, upright or inverted."""
     if len(samples) == 1:

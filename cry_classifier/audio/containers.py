@@ -1,130 +1,157 @@
 """Every other format, through FFmpeg's libraries, with each sample at its right time."""
 
-import mmap
-from collections.abc import Generator, Iterator
-from typing import Any, BinaryIO
+import re
+from collections.abc import Iterator
 
 import av
 import numpy as np
 from av import AudioFrame
 from av.container import InputContainer
 
-from cry_classifier.audio.blocks import BLOCK_VALUES, DAMAGED, TRUNCATED, Block, check_limits
+from cry_classifier.audio.blocks import (
+    BLOCK_VALUES,
+    DAMAGED,
+    SHORTER_THAN_PICTURE,
+    TRUNCATED,
+    Block,
+    check_limits,
+)
+from cry_classifier.audio.parts import Part
+from cry_classifier.audio.timestamps import Stamped, with_gaps
+from cry_classifier.audio.tracks import open_track
 from cry_classifier.common.errors import InputError
 from cry_classifier.common.units import Samples, Seconds
 
-# Self-contained formats only: a playlist would make FFmpeg open other files and URLs.
-CONTAINERS = "aac,ac3,aiff,amr,asf,au,avi,caf,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav,wv"
-# These stamp each packet with its own time, so a recorder's dropout shows as a jump.
-TIMESTAMPED = ("matroska", "mov", "flv", "mpegts")
-MIN_DROPOUT: Seconds = 0.25
-MAX_DROPOUT: Seconds = 3600.0
+# These store no timestamps. FFmpeg counts them out, wrongly if the rate changes.
+UNSTAMPED = ("aac", "ac3", "aiff", "amr", "au", "caf", "dts", "eac3", "loas", "mp3", "w64", "wav")
+# Of other formats FFmpeg guesses the length, and can be far off.
+STATE_THEIR_LENGTH = ("aiff", "ape", "au", "caf", "flac", "mov", "tta", "w64", "wav", "wv")
+LENGTH_SLACK: Seconds = 0.25
+PICTURE_SLACK: Seconds = 2.0
+MAX_PACKET: Seconds = 2.0
+MAX_READ_ERRORS = 1000  # in a row
 AMR_FRAME: Seconds = 0.02
 FULL_SCALE = {"flt": 1, "s16": 2**15}
-OGG_PAGE, OGG_FIRST_PAGE, OGG_LAST_PAGE_FLAG = b"OggS\0", b"OggS\0\2", 4
+OGG_PAGE, OGG_LAST_PAGE_FLAG, OGG_MAX_PAGE_BYTES = b"OggS\0", 4, 1 << 16
 
 
-def decode_container(file: BinaryIO, notes: set[str], ignore_length: bool) -> Iterator[Block]:
-    return _in_blocks(_all_frames(file, notes, ignore_length))
-
-
-def _all_frames(
-    file: BinaryIO, notes: set[str], ignore_length: bool
-) -> Iterator[AudioFrame | Block]:
-    start = 0
-    while start >= 0:
-        file.seek(0)
-        options = {"ignore_length": str(int(ignore_length)), "skip_initial_bytes": str(start)}
-        with _open(file, options) as container:
-            is_ogg = container.format.name == "ogg"
-            failed_at = yield from _frames(container, notes)
-        start = _next_ogg_link(file, failed_at, start, notes) if is_ogg else -1
-        if failed_at is not None and start < 0:
+def decode_container(part: Part, notes: set[str]) -> Iterator[Block]:
+    container, track = open_track(part, notes)
+    with container:
+        check_limits(track.codec_context.sample_rate, track.codec_context.layout.nb_channels, 0)
+        yield from _in_blocks(_TrackReader(container, track, notes).sound())
+        if container.format.name == "ogg" and not _has_last_ogg_page(part):
             notes.add(TRUNCATED)
 
 
-def _open(file: BinaryIO, options: dict[str, str]) -> InputContainer:
-    # From release 19, PyAV tolerates tags that are not UTF-8 without being asked.
-    lenient: dict[str, Any] = {"metadata_errors": "ignore"}
-    try:
-        return av.open(
-            file,
-            "r",
-            options={"format_whitelist": CONTAINERS, "protocol_whitelist": "none", **options},
-            **(lenient if int(av.__version__.split(".")[0]) < 19 else {}),
-        )
-    except (av.FFmpegError, OSError) as error:
-        raise InputError(
-            "this is not audio in a supported format, or its header or index is missing; "
-            "export it again, as WAV for instance"
-        ) from error
+class _TrackReader:
+    def __init__(self, container: InputContainer, track: av.AudioStream, notes: set[str]) -> None:
+        self._container, self._track, self._notes = container, track, notes
+        self._format = container.format.name.split(",")[0]
+        self._tick = float(track.time_base or 0)
+        self._last_stamp: Seconds = 0.0
+        self._damaged = self._broke_off = False
 
+    def sound(self) -> Iterator[AudioFrame | Block]:
+        """Decoded frames, and silence for what is missing."""
+        time, heard = 0.0, self._is_amr
+        for gap, (frame, _, duration) in with_gaps(self._frames(), self._notes):
+            if silent := gap + (duration if frame is None else 0):
+                yield from self._silence(silent)
+            if frame is not None:
+                heard = True
+                yield frame
+            time += gap + duration
+        if not heard and time:
+            raise InputError(
+                "none of its sound could be decoded; export it again, as WAV for instance"
+            )
+        if self._broke_off or self._is_shorter_than_stated(time):
+            self._notes.add(TRUNCATED)
+        elif self._damaged:
+            self._notes.add(DAMAGED)
+        elif self._format in ("avi", "mov") and time < self._picture_length() - PICTURE_SLACK:
+            self._notes.add(SHORTER_THAN_PICTURE)  # With PCM sound, these cannot store a gap.
 
-def _next_ogg_link(file: BinaryIO, failed_at: int | None, start: int, notes: set[str]) -> int:
-    """Where the next stream of a chained Ogg starts, or -1. FFmpeg stops at one of another rate."""
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        flags = content[content.rfind(OGG_PAGE) + len(OGG_PAGE) :][:1]
-        if not (flags and flags[0] & OGG_LAST_PAGE_FLAG):
-            notes.add(TRUNCATED)
-        return -1 if failed_at is None else content.find(OGG_FIRST_PAGE, max(failed_at, start) + 1)
+    @property
+    def _is_amr(self) -> bool:
+        return self._track.codec_context.name.startswith(("amr", "libopencore"))
 
-
-def _frames(
-    container: InputContainer, notes: set[str]
-) -> Generator[AudioFrame | Block, None, int | None]:
-    """Decoded frames, and silence for what is missing. Returns the byte where reading failed."""
-    if not container.streams.audio or container.streams.audio[0].codec_context is None:
-        raise InputError("the file has no sound track that can be decoded")
-    stream = container.streams.audio[0]
-    codec = stream.codec_context
-    tick, declared = float(stream.time_base or 0), _declared_duration(container)
-    if codec.sample_rate:
-        check_limits(codec.sample_rate, codec.layout.nb_channels, declared)
-    is_amr = codec.name.startswith("amr")
-    has_stamps = container.format.name.startswith(TIMESTAMPED)
-    origin, time, heard, packet = stream.start_time or 0, 0.0, False, None
-    try:
-        for packet in container.demux(stream):
-            if has_stamps and packet.pts is not None:
-                dropout = (packet.pts - origin) * tick - time
-                if MIN_DROPOUT < dropout < MAX_DROPOUT:
-                    yield from _silence(dropout, codec.sample_rate)
-                    time += dropout
+    def _frames(self) -> Iterator[Stamped[AudioFrame | None]]:
+        """Each frame, and None for a packet that cannot be decoded."""
+        has_stamps, first_page = self._format not in UNSTAMPED, None
+        for packet in self._packets():
+            if self._format == "ogg":  # FFmpeg stamps the first page from 0, wherever it belongs.
+                first_page = first_page or packet.pos
+                has_stamps = packet.pos != first_page
             try:
-                for frame in packet.decode():
-                    heard = True
-                    time += frame.samples / frame.sample_rate
-                    yield frame
+                frames = packet.decode()
             except av.FFmpegError:
+                if self._format == "mp3" and bytes(packet).startswith((b"ID3", b"TAG", b"APET")):
+                    continue  # the tag of a joined file
                 # AMR stores a pause as frames that FFmpeg's decoder refuses.
-                if not is_amr:
-                    notes.add(DAMAGED)
-                lost = AMR_FRAME if is_amr else min((packet.duration or 0) * tick, MAX_DROPOUT)
-                yield from _silence(lost, codec.sample_rate)
-                time += lost
-    except (av.FFmpegError, OSError):
-        return (packet and packet.pos) or 0
-    if not heard and not is_amr:
-        raise InputError("none of its sound could be decoded; export it again, as WAV for instance")
-    if time < declared - MIN_DROPOUT:
-        notes.add(TRUNCATED)
-        notes.discard(DAMAGED)
-    return None
+                self._damaged |= not self._is_amr
+                lost = AMR_FRAME if self._is_amr else (packet.duration or 0) * self._tick
+                yield Stamped(None, None, min(lost, MAX_PACKET))
+                continue
+            for frame in frames:
+                stamp, duration = None, frame.samples / frame.sample_rate
+                if has_stamps and frame.pts is not None:
+                    stamp = frame.pts * self._tick
+                    self._last_stamp = max(self._last_stamp, stamp + duration)
+                yield Stamped(frame, stamp, duration)
+
+    def _packets(self) -> Iterator[av.Packet]:
+        """The track's packets, also those after a stretch of the file that cannot be read."""
+        errors = 0
+        while errors < MAX_READ_ERRORS:
+            try:
+                for packet in self._container.demux(self._track):
+                    if errors and packet.size:
+                        errors, self._damaged = 0, True
+                    yield packet
+                break
+            except av.FFmpegError:
+                errors += 1
+        self._broke_off = errors > 0
+
+    def _silence(self, seconds: Seconds) -> Iterator[Block]:
+        codec = self._track.codec_context
+        rate, channels = codec.sample_rate, max(codec.layout.nb_channels, 1)
+        step = BLOCK_VALUES // channels
+        for left in range(round(seconds * rate), 0, -step):
+            yield Block(rate, np.zeros((channels, min(left, step)), np.float32), True)
+
+    def _picture_length(self) -> Seconds:
+        pictures = self._container.streams.video[:1]
+        return sum(float((each.duration or 0) * (each.time_base or 0)) for each in pictures)
+
+    def _is_shorter_than_stated(self, time: Seconds) -> bool:
+        track, start = self._track, (self._track.start_time or 0) * self._tick
+        if self._format == "matroska":  # It states where its clock ends, wherever that starts.
+            stated = _matroska_end(self._container, track) - start
+        elif self._format == "avi":  # FFmpeg scales the duration to the bytes that are there.
+            stated = track.frames * self._tick
+        elif self._format in STATE_THEIR_LENGTH or (self._format == "mp3" and start):
+            stated = (track.duration or 0) * self._tick
+        elif self._format in ("asf", "flv") and len(self._container.streams) == 1:
+            stated = (self._container.duration or 0) / av.time_base - start
+        else:
+            return False
+        return max(time, self._last_stamp - start) < stated - LENGTH_SLACK
 
 
-def _declared_duration(container: InputContainer) -> Seconds:
-    """The length that the file states, or 0. FFmpeg's guess from the bit rate can be far off."""
-    stream, name = container.streams.audio[0], container.format.name
-    if name in ("aac", "amr", "ogg") or (name == "mp3" and not stream.start_time):
-        return 0.0
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
+def _matroska_end(container: InputContainer, track: av.AudioStream) -> Seconds:
+    if len(container.streams) == 1:
+        return (container.duration or 0) / av.time_base
+    clock = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", track.metadata.get("DURATION", ""))
+    return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) if clock else 0.0
 
 
-def _silence(seconds: Seconds, rate: int) -> Iterator[Block]:
-    for left in range(round(seconds * rate), 0, -BLOCK_VALUES):
-        yield Block(rate, np.zeros((1, min(left, BLOCK_VALUES)), np.float32))
+def _has_last_ogg_page(part: Part) -> bool:
+    tail = part.at(max(part.size - OGG_MAX_PAGE_BYTES, 0), OGG_MAX_PAGE_BYTES)
+    _, page, after = tail.rpartition(OGG_PAGE)
+    return bool(page and after and after[0] & OGG_LAST_PAGE_FLAG)
 
 
 def _as_floats(frame: AudioFrame) -> Samples:

@@ -1,4 +1,4 @@
-"""Live audio as (1, samples) blocks: a microphone, or raw PCM from a pipe."""
+"""Live audio as (channels, samples) blocks: a microphone, or raw PCM from a pipe."""
 
 import logging
 import queue
@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from io import BufferedIOBase
 from typing import Any
 
-import numpy as np
-
+from cry_classifier.audio.blocks import MAX_CHANNELS
+from cry_classifier.audio.parts import starts_a_file
+from cry_classifier.audio.pcm import PCM_FORMATS
+from cry_classifier.audio.pcm_check import likelier_options
 from cry_classifier.common.errors import InputError, UsageError, require_extra
 from cry_classifier.common.units import Samples, Seconds
 
@@ -16,23 +18,57 @@ log = logging.getLogger(__name__)
 READ_BYTES = 1 << 20
 BLOCK: Seconds = 0.05
 LOST_AFTER: Seconds = 3.0
-FILE_SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"#!AMR", b"caff")
+MP3_TAGS = (b"ID3\x03", b"ID3\x04")
+CHECK_FRAMES = 9600  # a whole number of samples in every format
+MIN_BYTE_VALUES = 12  # With fewer it is next to silence, which looks alike in every format.
 
 
-def pcm_blocks(stream: BufferedIOBase) -> Iterator[Samples]:
-    """Signed 16-bit little-endian mono, passed on as soon as any of it arrives."""
-    held = stream.read(8)
-    if held.startswith(FILE_SIGNATURES):
+def pcm_blocks(stream: BufferedIOBase, form: str = "s16le", channels: int = 1) -> Iterator[Samples]:
+    """Interleaved PCM in one of `PCM_FORMATS`, passed on as soon as any of it arrives."""
+    name = form.lower().replace("_", "")  # arecord writes S16_LE
+    if name not in PCM_FORMATS:
+        raise UsageError(f"Unknown PCM format {form!r}. Use: {', '.join(PCM_FORMATS)}.")
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise UsageError(f"The channels must number 1 to {MAX_CHANNELS}, not {channels}.")
+    pcm = PCM_FORMATS[name]
+    frames = _whole_frames(stream, pcm.width * channels)
+    return (pcm.decode(data, channels) for data in _checked(frames, name, channels))
+
+
+def _whole_frames(stream: BufferedIOBase, frame_bytes: int) -> Iterator[bytes]:
+    # The first block must be longer than it is wide, to show which of its axes is time.
+    held = stream.read((MAX_CHANNELS + 1) * frame_bytes)
+    if held.startswith(MP3_TAGS) or starts_a_file(held):
         raise InputError(
             "The input is an audio file, not raw PCM. Use `cry detect FILE`, or convert it: "
             "ffmpeg -i FILE -f s16le -ac 1 -ar 16000 -"
         )
     while True:
-        whole = len(held) // 2 * 2
-        yield np.frombuffer(held[:whole], "<i2")[None] / np.float32(32768)
+        whole = len(held) // frame_bytes * frame_bytes
+        if whole:
+            yield held[:whole]
         if not (more := stream.read1(READ_BYTES)):
             return
         held = held[whole:] + more
+
+
+def _checked(frames: Iterator[bytes], form: str, channels: int) -> Iterator[bytes]:
+    """Pass `frames` on, and warn once if the first sound does not look like `form`."""
+    size, held = CHECK_FRAMES * PCM_FORMATS[form].width * channels, b""
+    for data in frames:
+        yield data
+        held += data
+        while len(held) >= size and len(set(held[:size])) < MIN_BYTE_VALUES:
+            held = held[size:]
+        if len(held) >= size:
+            break
+    enough = len(held) >= size // 8 and len(set(held[:size])) >= MIN_BYTE_VALUES
+    if enough and (options := likelier_options(held[:size], form, channels)):
+        log.warning(
+            "The input does not look like %d-channel %s, so cries may be missed. Try %s.",
+            *(channels, form, options),
+        )
+    yield from frames
 
 
 def microphone_blocks(device: str | None, rate: int | None) -> tuple[Iterator[Samples], int]:

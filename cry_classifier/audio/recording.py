@@ -4,16 +4,15 @@ The decoding libraries load on first use, so training from prepared features nee
 """
 
 import io
-import os
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from cry_classifier.audio.blocks import BLOCK_VALUES, NOT_FINITE, Block, check_limits
+from cry_classifier.audio.channels import with_channels
+from cry_classifier.audio.decoding import decode_file
 from cry_classifier.audio.resampling import resample
 from cry_classifier.common.errors import InputError
 from cry_classifier.common.units import AnyPath, Samples, Seconds
@@ -67,7 +66,7 @@ class Recording:
                 first = samples[:, :OFFSET_SAMPLES]
                 offset = first.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
             if len(samples) != len(offset):
-                samples = samples[np.arange(len(offset)) % len(samples)]
+                samples = with_channels(samples, len(offset))
             samples -= offset
             block = Block(block.rate, samples)
             values += samples.size
@@ -81,48 +80,19 @@ class Recording:
         self.duration, self._cached = duration, kept
 
     def _raw_blocks(self) -> Iterator[Block]:
-        import soundfile
-
         try:
             if self.path.exists() and not self.path.is_file():
                 raise InputError("this is not a regular file; for a stream, use `cry listen -`")
             with self.path.open("rb", buffering=0) as file:
-                yield from _decode_file(file, self.notes)
+                yield from decode_file(file, self.notes)
         except OSError as error:
             raise InputError(f"cannot read the file ({error.strerror}); check the path") from error
-        except soundfile.LibsndfileError as error:
-            raise InputError(f"cannot decode it ({error.error_string}); export it again") from error
 
     def _finite(self, samples: Samples) -> Samples:
         if samples.size and not -MAX_AMPLITUDE < samples.min() <= samples.max() < MAX_AMPLITUDE:
             self.notes.add(NOT_FINITE)
             return np.where(np.abs(samples) < MAX_AMPLITUDE, samples, np.float32(0))
         return samples
-
-
-def _decode_file(file: BinaryIO, notes: set[str]) -> Iterator[Block]:
-    """Yield (channels, samples) blocks at their own rate, adding what was amiss to `notes`."""
-    import soundfile
-
-    from cry_classifier.audio.wav import decode_wav, outruns_header
-
-    size = os.fstat(file.fileno()).st_size
-    if size == 0:
-        raise InputError("the file is empty (0 bytes); copy or record it again")
-    head = file.read(512)
-    if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
-        raise InputError("this is a web page, not audio; download the recording itself")
-
-    is_wav = head[:4] in (b"RIFF", b"RF64") and head[8:12] == b"WAVE"
-    unfinished = is_wav and outruns_header(file, size, notes)
-    if is_wav and not unfinished:
-        file.seek(0)
-        with suppress(soundfile.LibsndfileError):  # It may hold a codec that only FFmpeg has.
-            return decode_wav(soundfile.SoundFile(os.dup(file.fileno())))
-
-    from cry_classifier.audio.containers import decode_container
-
-    return decode_container(file, notes, ignore_length=unfinished)
 
 
 def wav_bytes(samples: Samples, rate: int, subtype: str = "PCM_16") -> bytes:

@@ -1,3 +1,5 @@
+from builders import cry, encode, tone
+
 from cry_classifier.audio.files import audio_files_in
 from cry_classifier.jobs.batch import find_inputs
 
@@ -25,3 +27,13 @@ def test_outputs_of_files_with_one_name_do_not_collide(tmp_path):
         "mon/night.wav.txt",
         "tue/night.wav.txt",
     ]
+
+
+def test_sound_is_found_under_any_name_and_the_rest_is_named(tmp_path):
+    for name in ("camera.ts", "REC001", "night.dat"):
+        encode(tmp_path / name, tone(), "mpegts", "mp2")
+    touch(tmp_path, "notes.txt", "backup.zip", ".old.wav", "._camera.ts", ".DS_Store")
+    outcome = cry("detect", ".", "--json")
+    assert [line["file"] for line in outcome.lines] == ["REC001", "camera.ts", "night.dat"]
+    assert outcome.code == 0
+    assert [line.split(": ")[-1] for line in outcome.err.splitlines()] == ["backup.zip", ".old.wav"]

@@ -4,9 +4,11 @@ import struct
 import av
 import numpy as np
 import pytest
-from builders import RATE, encode, save, tone
+import soundfile
+from builders import RATE, encode, pcm, save, tone
 
 from cry_classifier.audio import blocks
+from cry_classifier.audio.parts import Part
 from cry_classifier.audio.recording import Recording
 from cry_classifier.common.errors import InputError
 
@@ -126,7 +128,7 @@ def test_tags_after_the_sound_are_not_sound(tmp_path):
     assert_is_the_signal(path)
 
 
-@pytest.mark.parametrize("container", ["WAV", "RF64", "FLAC", "MP3", "AIFF", "OGG"])
+@pytest.mark.parametrize("container", ["WAV", "RF64", "W64", "CAF", "FLAC", "MP3", "AIFF", "OGG"])
 def test_a_truncated_file_gives_what_is_there_and_says_so(tmp_path, container):
     path = save(
         tmp_path / "a", tone(20.0) * np.random.default_rng(0).random(20 * RATE), format=container
@@ -200,3 +202,148 @@ def test_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "MAX_HOURS", 1 / 3600)
     with pytest.raises(InputError, match="longer than"):
         next(Recording(save(tmp_path / "long.wav", SIGNAL)).blocks())
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("container", "endian", "subtypes"),
+    [
+        ("WAV", "LITTLE", "PCM_U8 PCM_16 PCM_24 PCM_32 FLOAT DOUBLE ULAW ALAW"),
+        ("WAV", "BIG", "PCM_U8 PCM_16 PCM_24 PCM_32 FLOAT DOUBLE ULAW ALAW"),
+        ("WAVEX", "FILE", "PCM_16 PCM_24 FLOAT"),
+        ("W64", "FILE", "PCM_U8 PCM_24 FLOAT ULAW"),
+        ("AIFF", "FILE", "PCM_S8 PCM_16 PCM_24 PCM_32 FLOAT DOUBLE ULAW ALAW"),
+        ("AIFF", "LITTLE", "PCM_16"),
+        ("CAF", "BIG", "PCM_S8 PCM_16 PCM_24 FLOAT ALAW"),
+        ("CAF", "LITTLE", "PCM_16 PCM_32 DOUBLE"),
+    ],
+)
+def test_uncompressed_samples_are_those_of_libsndfile(
+    tmp_path, container, endian, subtypes, channels
+):
+    audio = np.random.default_rng(0).uniform(-1, 1, (channels, 4001)) ** 5
+    for subtype in subtypes.split():
+        path = save(tmp_path / "a", audio, 44100, format=container, subtype=subtype, endian=endian)
+        expected = soundfile.read(path, dtype="float32", always_2d=True)[0].T
+        recording = Recording(path)
+        assert recording.read() == pytest.approx(expected - expected.mean(1)[:, None], abs=2e-7)
+        assert (recording.rate, recording.notes) == (44100, set())
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("nut", "pcm_s16le"), ("tta", "tta"), ("voc", "pcm_s16le"), ("sox", "pcm_s32le")],
+)
+def test_rarer_formats(tmp_path, container, codec):
+    assert_is_the_signal(encode(tmp_path / "a", SIGNAL, container, codec))
+
+
+def test_no_rate_is_made_up_for_a_file_without_a_header(tmp_path):
+    (tmp_path / "a.sw").write_bytes(pcm(SIGNAL))
+    with pytest.raises(InputError, match="not audio"):
+        Recording(tmp_path / "a.sw").read()
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [
+        *((name, "pcm_s16le") for name in ("wav", "w64", "caf", "avi", "matroska", "mov")),
+        *(("aiff", "pcm_s16be"), ("au", "pcm_s16be"), ("flac", "flac"), ("wv", "wavpack")),
+        *(("ipod", "alac"), ("ogg", "libopus"), ("wav", "adpcm_ms"), ("mp3", "libmp3lame")),
+        *(("flv", "aac"), ("mpegts", "aac")),
+    ],
+)
+def test_files_joined_end_to_end(tmp_path, container, codec):
+    halves = [
+        encode(tmp_path / "half", x, container, codec).read_bytes() for x in np.split(SIGNAL, 2)
+    ]
+    (tmp_path / "a").write_bytes(b"".join(halves))
+    is_padded = codec in ("aac", "libmp3lame", "adpcm_ms")
+    assert_is_the_signal(tmp_path / "a", slack=0.2 if is_padded else 0.01)
+
+
+def test_joined_files_of_other_kinds_rates_and_channels(tmp_path):
+    first = save(tmp_path / "1", np.zeros(44100), 44100, subtype="PCM_24")
+    second = save(tmp_path / "2", np.stack([np.zeros(RATE), tone()]), format="FLAC")
+    (tmp_path / "a").write_bytes(first.read_bytes() + second.read_bytes())
+    assert_is_the_signal(tmp_path / "a")
+
+
+def test_a_join_is_found_when_the_first_header_is_wrong(tmp_path):
+    first, second = (save(tmp_path / "half", x).read_bytes() for x in np.split(SIGNAL, 2))
+    piped = first[:4] + b"\xff" * 4 + first[8:40] + b"\xff" * 4 + first[44:]
+    (tmp_path / "a").write_bytes(piped + second)
+    assert_is_the_signal(tmp_path / "a")
+    (tmp_path / "a").write_bytes(first + second + second[:30])
+    assert_is_the_signal(tmp_path / "a", notes=[blocks.PART_LOST])
+
+
+@pytest.mark.parametrize(
+    ("container", "subtype"),
+    [*((c, "PCM_16") for c in ("WAV", "RF64", "W64", "AIFF", "CAF")), ("WAV", "IMA_ADPCM")],
+)
+def test_a_stale_header_before_digital_silence(tmp_path, monkeypatch, container, subtype):
+    early, whole = (
+        save(tmp_path / "a", audio, format=container, subtype=subtype).read_bytes()
+        for audio in (SIGNAL[:1600], SIGNAL)
+    )
+    (tmp_path / "a").write_bytes(early + whole[len(early) :])
+    reads, read = [], Part.at
+    monkeypatch.setattr(Part, "at", lambda *args: reads.append(args) or read(*args))
+    assert_is_the_signal(tmp_path / "a", slack=0.07, notes=[blocks.UNFINISHED])
+    assert len(reads) < 150  # FFmpeg takes each 8 bytes of the silence for a chunk.
+
+
+def remuxed(path, container, codec, restamp, audio):
+    """`restamp` gives each packet's new time from its old one, or None to lose the packet."""
+    whole = encode(path.with_name("whole"), audio, "nut", codec)
+    options = {"pes_payload_size": "0"} if container == "mpegts" else {}
+    with av.open(str(whole)) as source, av.open(str(path), "w", container, options) as target:
+        stream = target.add_stream_from_template(source.streams.audio[0])
+        for packet in source.demux():
+            if packet.size and (time := restamp(float(packet.pts * packet.time_base))) is not None:
+                packet.pts = packet.dts = round(time / packet.time_base)
+                packet.stream = stream
+                target.mux(packet)
+    return path
+
+
+@pytest.mark.parametrize("start", [0, 500])
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [
+        *((name, "mp2") for name in ("mpegts", "matroska", "asf", "nut")),
+        *(("mp4", "aac"), ("flv", "aac"), ("mpeg", "mp2")),
+    ],
+)
+def test_a_dropout_keeps_its_time_wherever_the_clock_starts(tmp_path, container, codec, start):
+    audio = np.concatenate([np.zeros(6 * RATE, "f4"), tone(1.0)])
+    path = remuxed(
+        tmp_path / "a", container, codec, lambda t: None if 2 < t < 5 else start + t, audio
+    )
+    recording = Recording(path)
+    assert np.argmax(np.abs(recording.read()) > 0.2) / RATE == pytest.approx(6, abs=0.1)
+    assert recording.notes == set()
+
+
+def with_tracks(path, container, tracks, default):
+    with av.open(str(path), "w", container) as output:
+        streams = [output.add_stream("alac", RATE, layout="mono") for _ in tracks]
+        streams[default].disposition = av.stream.Disposition.default.value
+        for stream, audio in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(
+                (SIGNAL if audio is None else audio)[None], "flt", "mono"
+            )
+            frame.sample_rate, frame.pts = RATE, 0
+            for packet in stream.encode(frame) + stream.encode():
+                if audio is None:
+                    packet.update(b"\xa5" * packet.size)
+                output.mux(packet)
+    return path
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+def test_the_default_track_is_taken_if_it_decodes(tmp_path, container):
+    path = with_tracks(tmp_path / "a", container, [0 * SIGNAL, SIGNAL], default=1)
+    assert_is_the_signal(path, notes=["it has 2 sound tracks, and only track 2 was used"])
+    assert_is_the_signal(with_tracks(tmp_path / "a", container, [None, SIGNAL], default=0))

@@ -57,8 +57,8 @@ def test_samples_split_between_reads_are_joined():
         def read1(self, _):
             return self.read(3)
 
-    samples = np.hstack(list(live.pcm_blocks(Trickle(np.arange(-9, 9, dtype="<i2").tobytes()))))
-    assert (samples * 32768).tolist() == [list(range(-9, 9))]
+    samples = np.hstack(list(live.pcm_blocks(Trickle(np.arange(-99, 99, dtype="<i2").tobytes()))))
+    assert (samples * 32768).tolist() == [list(range(-99, 99))]
 
 
 def test_a_file_on_standard_input_and_a_missing_rate_are_named(cry_wav):
