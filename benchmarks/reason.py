@@ -19,7 +19,7 @@ from scipy.spatial.distance import cdist
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import cry_classifier as cry
-from cry_classifier.annotations.intervals import read_intervals
+from cry_classifier.annotations.truth import read_cries
 from cry_classifier.comparison.folds import grouped_folds
 from cry_classifier.comparison.permutation import corrected, p_value, shuffled_labels
 from cry_classifier.corpus import donateacry
@@ -118,7 +118,7 @@ def marked_clips(prepared, workdir: Path, copies: Path | None) -> list:
     return [
         replace(clip, cries=tuple(cries))
         for clip in prepared.cleaned.kept()
-        if clip.curated and (cries := read_intervals(grids[keys[Path(clip.path).name]]))
+        if clip.curated and (cries := read_cries(grids[keys[Path(clip.path).name]]))
     ]
 
 

@@ -105,6 +105,9 @@ def detect(
     as_csv: Csv = False,
     plot: Annotated[bool, Option("--plot", help="Draw a timeline into --out.")] = False,
     clips: Annotated[bool, Option("--clips", help="Cut each cry out as WAV, into --out.")] = False,
+    scores: Annotated[
+        bool, Option("--scores", help="Save frame scores into --out; detect reads them as input.")
+    ] = False,
     out: options.Out = None,
     jobs: options.Jobs = None,
     shard: options.Shard = None,
@@ -118,9 +121,12 @@ def detect(
     if len(named) > 1 and not out:
         raise UsageError("Several formats need a folder to go into. Give --out DIR.")
     chosen = _one_format(None if out or not named else named[0], as_json, as_csv)
+    if labels and not truth:
+        raise UsageError("--label says which marks in --truth are cries. Give --truth too.")
     outputs = None
-    if out or plot or clips:
-        outputs = cry.Outputs(out or DEFAULT_OUT, (named or ["json"]) if out else [], plot, clips)
+    if out or plot or clips or scores:
+        formats = (named or ["json"]) if out else []
+        outputs = cry.Outputs(out or DEFAULT_OUT, formats, plot, clips, scores)
     views.check_fits_one_stream(chosen, paths)
     with talking(bars=not sys.stdout.isatty()):
         results = cry.detect(
@@ -136,8 +142,6 @@ def detect(
             shard=_shard(shard),
         )
         views.show_detections(batch := Batch(results, chosen == "json"), chosen)
-    if outputs:
-        say(f"Files are in {outputs.folder}")
     raise typer.Exit(batch.exit_code)
 
 
@@ -177,6 +181,8 @@ def listen(
         )
     elif rate is None:
         raise UsageError("Raw PCM does not say its rate. Give it, as in: cry listen - --rate 16000")
+    elif sys.stdin is None:
+        raise UsageError("Standard input is closed. Pipe the sound in: SOURCE | cry listen - ...")
     else:
         stream = cast(BufferedReader, sys.stdin.buffer)
         blocks = pcm_blocks(stream, form or "s16le", 1 if channels is None else channels)

@@ -9,7 +9,7 @@ from cry_classifier.annotations.agreement import Agreement
 from cry_classifier.annotations.detection import Detection
 from cry_classifier.annotations.formats import FORMATS
 from cry_classifier.common.errors import UsageError
-from cry_classifier.common.text import csv_text
+from cry_classifier.common.text import csv_text, printable
 from cry_classifier.common.units import Seconds
 
 from .terminal import emit, emit_json, say, show, show_table
@@ -90,7 +90,7 @@ def check_fits_one_stream(form: str, paths: list[str]) -> None:
 
 
 def show_detections(detections: Iterable[Detection], form: str) -> None:
-    files, duration, crying, agreement = 0, 0.0, 0.0, None
+    files, duration, observed, crying, agreement = 0, 0.0, 0.0, 0.0, None
     if form in FORMATS:
         emit(FORMATS[form].header)
     for found in detections:
@@ -99,10 +99,14 @@ def show_detections(detections: Iterable[Detection], form: str) -> None:
         else:
             _show_detection(found)
         files, duration, crying = files + 1, duration + found.duration, crying + found.cry_seconds
+        observed += found.observed_seconds
+        if found.outputs:
+            more = f" and {len(found.outputs) - 1} more" if len(found.outputs) > 1 else ""
+            say(f"Wrote {printable(found.outputs[0])}{more}", "dim")
         if found.agreement:
             agreement = (agreement or Agreement()) + found.agreement
     if form == "table" and files > 1 and duration:
-        show(f"{files} files: {_totals(crying, duration)}", "bold")
+        show(f"{files} files: {_totals(crying, duration, observed)}", "bold")
     if agreement:
         figures = agreement.figures().items()
         lines = (
@@ -113,17 +117,23 @@ def show_detections(detections: Iterable[Detection], form: str) -> None:
             (show if form == "table" else say)(line)
 
 
-def _totals(crying: Seconds, duration: Seconds) -> str:
-    minutes = 60 * crying / duration
-    return f"{crying:.1f} s of crying in {clock(duration)}, {minutes:.1f} minutes an hour"
+def _totals(crying: Seconds, duration: Seconds, observed: Seconds) -> str:
+    rate = f", {60 * crying / observed:.1f} minutes an hour" if observed else ""
+    return f"{crying:.1f} s of crying in {_length(duration, observed)}{rate}"
+
+
+def _length(duration: Seconds, observed: Seconds) -> str:
+    dead = round(duration - observed, 2)
+    return f"{clock(duration)}, of which {clock(dead)} has no signal" if dead else clock(duration)
 
 
 def _show_detection(found: Detection) -> None:
+    lengths = found.duration, found.observed_seconds
     if not found.events:
-        show(f"{found.file}: no cry in {clock(found.duration)} (score {found.score:.2f})", "bold")
+        show(f"{found.file}: no cry in {_length(*lengths)} (score {found.score:.2f})", "bold")
         return
     counts = f"cries: {len(found.events)}, bouts: {len(found.bouts)}"
-    show(f"{found.file}: {_totals(found.cry_seconds, found.duration)} ({counts})", "bold yellow")
+    show(f"{found.file}: {_totals(found.cry_seconds, *lengths)} ({counts})", "bold yellow")
     measured = found.events[0].measures is not None
     if len(found.events) > MAX_CRIES_LISTED and not measured:
         rows = [

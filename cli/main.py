@@ -47,6 +47,10 @@ def main() -> None:
     # Searching the libraries for garbage, as they load and at exit, is a fifth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if sys.stderr is None:
+        sys.stderr = io.StringIO()
+    if sys.stdout is None:
+        _fail(f"Standard output is closed. To discard the results, send them to {os.devnull}.", 2)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:

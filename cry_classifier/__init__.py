@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from cry_classifier.annotations.detection import Detection as Detection
     from cry_classifier.annotations.events import Event as Event
     from cry_classifier.annotations.events import EventRules as EventRules
-    from cry_classifier.annotations.intervals import Truth as Truth
+    from cry_classifier.annotations.reading import read_annotation as read_annotation
+    from cry_classifier.annotations.truth import Truth as Truth
     from cry_classifier.audio.arrays import load_audio as load_audio
     from cry_classifier.common.errors import CryError as CryError
     from cry_classifier.common.errors import Failure as Failure
@@ -30,8 +31,8 @@ if TYPE_CHECKING:
     from cry_classifier.inference.scores import Scores as Scores
     from cry_classifier.inference.stream import Alert as Alert
     from cry_classifier.inference.stream import Stream as Stream
-    from cry_classifier.jobs.detect import Outputs as Outputs
     from cry_classifier.jobs.detect import detect as detect
+    from cry_classifier.jobs.detect_outputs import Outputs as Outputs
     from cry_classifier.jobs.listen import listen as listen
     from cry_classifier.jobs.predict import predict as predict
     from cry_classifier.training.classifier.train import train as train
@@ -41,9 +42,11 @@ _EXPORTS = {
     "comparison.compare": ("compare",),
     "inference.classifier": ("Classifier",),
     "config.pipeline": ("load_config",),
-    "jobs.detect": ("Outputs", "detect"),
+    "jobs.detect": ("detect",),
+    "jobs.detect_outputs": ("Outputs",),
+    "annotations.reading": ("read_annotation",),
     "annotations.events": ("Event", "EventRules"),
-    "annotations.intervals": ("Truth",),
+    "annotations.truth": ("Truth",),
     "jobs.listen": ("listen",),
     "inference.detector": ("Detector",),
     "inference.scores": ("Scores",),

@@ -1,12 +1,21 @@
-"""What a release stored must open in every later one. Never regenerate these archives."""
+"""What a release stored must open in every later one. Never regenerate the samples or figures."""
 
 from pathlib import Path
 
+import numpy as np
 import pytest
-from builders import crying, noise, own_recordings, save, tone
+from builders import own_recordings
+from stored import probe
 
 import cry_classifier as api
 from cry_classifier.corpus.archives import unpack
+
+STORED = Path(__file__).parent / "stored"
+# For each rate of the probe: the detector's cries, and the classifier's figures for "high".
+PINNED = {
+    8000: ([(0.8, 1.94, 0.9186), (2.44, 3.1, 0.9186), (3.68, 4.88, 0.9771)], 0.608595, 356),
+    16000: ([(0.8, 1.94, 0.9167), (2.44, 3.12, 0.9167), (3.68, 4.86, 0.9783)], 0.62928, 371),
+}
 
 
 @pytest.fixture(autouse=True)
@@ -16,14 +25,7 @@ def format_1(tmp_path):
     Also a small detector, and a workdir that went through the first release's cry filter.
     """
     for name in ("format-1", "format-1-detector"):
-        unpack(Path(__file__).parent / f"stored/{name}.tar.xz", tmp_path)
-
-
-def test_the_model_predicts_as_it_did(tmp_path):
-    (prediction,) = api.predict(
-        save(tmp_path / "a.wav", tone(0.3, 300) + noise(0.3)), model="model"
-    )
-    assert prediction.probabilities == pytest.approx({"low": 0.879, "high": 0.121}, abs=1e-3)
+        unpack(STORED / f"{name}.tar.xz", tmp_path)
 
 
 def test_the_prepared_data_is_scored_and_trained_on():
@@ -37,12 +39,25 @@ def test_filtered_data_outlives_the_detector_that_filtered_it():
     assert trained.info.data == "3b1a47a5369b6905"
 
 
-def test_the_detector_detects_as_it_did_and_can_be_tuned(tmp_path):
-    """The figures are those that release 0.1.0 gives for this sound."""
-    (found,) = api.detect(save(tmp_path / "night.wav", crying(seed=50)), model="detector")
-    assert [event.start for event in found.events] == [1.08, 2.56, 4.08]
-    assert found.score == pytest.approx(0.8992, abs=1e-3)
+@pytest.mark.parametrize("rate", PINNED)
+def test_stored_models_answer_as_release_0_2_0_did(tmp_path, rate):
+    sound, (events, high, votes) = probe.write(tmp_path / "probe.wav", rate), PINNED[rate]
+    (found,) = api.detect(sound, model="detector")
+    np.testing.assert_allclose([(e.start, e.end, e.score) for e in found.events], events, atol=5e-4)
+    (prediction,) = api.predict(sound, model="model")
+    assert prediction.probabilities["high"] == pytest.approx(high, abs=1e-4)
+    assert prediction.votes["high"] == pytest.approx(votes, abs=1)
 
+
+def test_saved_scores_give_the_cries_that_they_gave():
+    """They are the stored detector's, for the probe at 8 kHz."""
+    scores = api.Scores.load(STORED / "format-1.scores")
+    assert [(e.start, e.end, e.score) for e in scores.events()] == PINNED[8000][0]
+    (found,) = api.detect(STORED / "format-1.scores", rules=api.EventRules(threshold=0.95))
+    assert (found.file, found.duration, found.cries) == ("probe.wav", 6, [(3.76, 4.82)])
+
+
+def test_the_detector_can_be_tuned(tmp_path):
     own_recordings(tmp_path / "own", 6)
     settings = ["public_data=false", "scenes.per_epoch=8", "train.epochs=1"]
     tuned = api.train_detector(

@@ -59,6 +59,8 @@ class Annotation:
     observed: list[Span] | None = None
     """The spans that were looked at; None is all of it. Of other times, nothing is known."""
     file: str = ""
+    recording_id: str = field(default="", compare=False)
+    """Its name in RTTM, distinct within a batch. By default, the file's name without a suffix."""
     start_time: datetime | None = None
     """When the recording began."""
     child: str | None = None
@@ -72,8 +74,11 @@ class Annotation:
 
     @property
     def cries(self) -> list[Span]:
-        """When there is crying: the events labelled "cry", with overlapping ones joined."""
-        return merged((event.start, event.end) for event in self.events if event.label == CRY)
+        return self.spans(CRY)
+
+    def spans(self, label: str) -> list[Span]:
+        """The events with this label as (start, end), with overlapping ones joined."""
+        return merged((event.start, event.end) for event in self.events if event.label == label)
 
     @property
     def bouts(self) -> list[Bout]:

@@ -1,4 +1,4 @@
-"""A detection in the formats that annotation and analysis tools read."""
+"""An annotation in the formats that annotation and analysis tools read."""
 
 import json
 import re
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cry_classifier.annotations.annotation import MEASURES, Annotation
-from cry_classifier.common.text import csv_text
+from cry_classifier.annotations.events import CRY
+from cry_classifier.common.text import csv_text, printable
 from cry_classifier.common.units import Span
 
 CSV_COLUMNS = ["file", "bout", "start", "end", "score", *MEASURES]
@@ -25,24 +26,32 @@ def as_csv(found: Annotation) -> str:
 
 
 def as_audacity(found: Annotation) -> str:
-    return "".join(f"{event.start:.3f}\t{event.end:.3f}\tcry\n" for event in found.events)
+    return "".join(f"{e.start:.3f}\t{e.end:.3f}\t{printable(e.label)}\n" for e in found.events)
+
+
+def rttm_id(name: str) -> str:
+    """RTTM's fields are divided by white space, so a name can hold none."""
+    return printable(re.sub(r"[\s/]", "_", name))
 
 
 def as_rttm(found: Annotation) -> str:
-    # Fields are divided by white space, so a name can hold none.
-    name = re.sub(r"\s", "_", Path(found.file).with_suffix("").as_posix())
+    name = rttm_id(found.recording_id or Path(found.file).stem or "audio")
     return "".join(
-        f"SPEAKER {name} 1 {e.start:.3f} {e.end - e.start:.3f} <NA> <NA> cry {e.score} <NA>\n"
+        f"SPEAKER {name} 1 {e.start:.3f} {e.end - e.start:.3f} <NA> <NA> "
+        f"{rttm_id(e.label) or '<NA>'} {e.score} <NA>\n"
         for e in found.events
     )
 
 
 def as_textgrid(found: Annotation) -> str:
+    """A tier of cries, one of bouts, and one for each other label."""
     end = max(found.duration, 0.001, *(event.end for event in found.events))
-    tiers = (
-        ("cries", "cry", [(event.start, event.end) for event in found.events]),
+    others = sorted({event.label for event in found.events} - {CRY})
+    tiers = [
+        ("cries", CRY, found.cries),
         ("bouts", "bout", [(bout.start, bout.end) for bout in found.bouts]),
-    )
+        *((label.replace('"', '""'),) * 2 + (found.spans(label),) for label in others),
+    ]
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0"]
     lines += [f"xmax = {end}", "tiers? <exists>", f"size = {len(tiers)}", "item []:"]
     for number, (name, label, spans) in enumerate(tiers, start=1):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from cry_classifier.audio.recording import Recording
 from cry_classifier.common.errors import InputError
+from cry_classifier.common.storage import GENERATED_MARK
 from cry_classifier.common.text import printable
 
 log = logging.getLogger(__name__)
 
-GENERATED_MARK = ".cry-generated"
 AUDIO_SUFFIXES = frozenset({
     ".3g2", ".3ga", ".3gp", ".3gpp", ".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape",
     ".asf", ".au", ".avi", ".awb", ".bwf", ".caf", ".dav", ".eac3", ".flac", ".flv", ".m2ts",
@@ -23,7 +23,7 @@ OTHER_SUFFIXES = frozenset({
     ".csv", ".db", ".doc", ".docx", ".eaf", ".gif", ".heic", ".html", ".ini", ".ipynb", ".jpeg",
     ".jpg", ".json", ".jsonl", ".lab", ".log", ".md", ".ods", ".pdf", ".png", ".py", ".rttm",
     ".srt", ".svg", ".textgrid", ".thm", ".toml", ".tsv", ".txt", ".uem", ".vtt", ".xls", ".xlsx",
-    ".xml", ".yaml", ".yml",
+    ".xml", ".yaml", ".yml", ".scores",
 })  # fmt: skip
 MAX_NAMED = 5
 

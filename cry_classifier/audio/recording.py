@@ -15,6 +15,7 @@ from cry_classifier.audio.channels import with_channels
 from cry_classifier.audio.decoding import decode_file
 from cry_classifier.audio.resampling import resample
 from cry_classifier.common.errors import InputError
+from cry_classifier.common.parallel import stop_if_abandoned
 from cry_classifier.common.units import AnyPath, Samples, Seconds
 
 # Every decoder's first block holds this many, so that a file and its array get the same offset.
@@ -55,6 +56,7 @@ class Recording:
         kept: list[Block] = []
         duration, values, offset = 0.0, 0, None
         for block in self._raw_blocks():
+            stop_if_abandoned()
             samples = block.samples if block.from_integers else self._finite(block.samples)
             if samples.size == 0:
                 continue

@@ -5,8 +5,9 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -19,6 +20,7 @@ R = TypeVar("R")
 MIN_ITEMS_FOR_PROCESSES = 400
 
 _blas_lock = threading.Lock()
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def core_count() -> int:
@@ -62,7 +64,8 @@ def map_in_threads(
     if threads <= 1:
         yield from map(work, items)
         return
-    pool, pending = ThreadPoolExecutor(threads), deque[Future[R]]()
+    abandoned, pending = threading.Event(), deque[Future[R]]()
+    pool = ThreadPoolExecutor(threads, initializer=_abandoned.set, initargs=(abandoned,))
     try:
         for item in items:
             pending.append(pool.submit(work, item))
@@ -71,7 +74,14 @@ def map_in_threads(
         while pending:
             yield pending.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """Long work calls this often, so that Ctrl-C need not wait for a worker thread to finish."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise CancelledError
 
 
 @cache

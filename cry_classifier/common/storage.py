@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 PARTIAL_PREFIX = ".cry-partial-"
 LOCK_FILE = ".cry-lock"
+GENERATED_MARK = ".cry-generated"
+"""A folder with this file holds our own audio, which is never taken for input."""
 
 
 def _partial_beside(path: Path) -> Path:
@@ -22,16 +24,18 @@ def _partial_beside(path: Path) -> Path:
     return path.with_name(PARTIAL_PREFIX + secrets.token_hex(6))
 
 
-def _as_bytes(content: str | bytes) -> bytes:
+def as_bytes(content: str | bytes) -> bytes:
     return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
-def write_file(path: Path, content: str | bytes) -> None:
-    """Create or replace `path` in one step. Text is stored as UTF-8."""
-    partial = _partial_beside(path)
+def write_file(path: Path, content: str | bytes, partial: Path | None = None) -> None:
+    """Create or replace `path` in one step, by way of `partial`. Text is stored as UTF-8."""
+    partial = partial or _partial_beside(path)
+    for folder in (path.parent, partial.parent):
+        folder.mkdir(parents=True, exist_ok=True)
     try:
         with partial.open("wb") as file:
-            file.write(_as_bytes(content))
+            file.write(as_bytes(content))
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -39,25 +43,16 @@ def write_file(path: Path, content: str | bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def json_text(value: Any) -> str:
+    return json.dumps(value, indent=2, allow_nan=False) + "\n"
+
+
 def write_json(path: Path, value: Any) -> None:
-    write_file(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+    write_file(path, json_text(value))
 
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
-
-
-def write_beside(path: Path, content: str | bytes) -> Path:
-    """Write without replacing anything: if `path` holds something else, use NAME.2.EXT, etc."""
-    data = _as_bytes(content)
-    target, number = path, 1
-    while os.path.lexists(target):
-        if target.is_file() and target.stat().st_size == len(data) and target.read_bytes() == data:
-            return target
-        number += 1
-        target = path.with_suffix(f".{number}{path.suffix}")
-    write_file(target, data)
-    return target
 
 
 @contextmanager

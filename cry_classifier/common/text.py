@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from cry_classifier.common.errors import InputError
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+CONTROL_CODES = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def read_text(path: Path) -> str:
@@ -30,18 +32,18 @@ def printable(text: str) -> str:
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
-    """CSV in which a spreadsheet finds no formula: such text gets a leading apostrophe."""
+    """CSV that is safe to open in a spreadsheet, and to print."""
     buffer = io.StringIO()
-    csv.writer(buffer).writerows(
-        [
-            f"'{cell}"
-            if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS)
-            else cell
-            for cell in row
-        ]
-        for row in rows
-    )
+    csv.writer(buffer).writerows(map(_inert, row) for row in rows)
     return buffer.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """A formula gets a leading apostrophe, and a terminal's control codes are spelled out."""
+    if not isinstance(cell, str):
+        return cell
+    apostrophe = "'" * cell.lstrip(" ").startswith(FORMULA_STARTS)
+    return apostrophe + CONTROL_CODES.sub(lambda match: printable(match[0]), cell)
 
 
 def folded(text: str) -> str:

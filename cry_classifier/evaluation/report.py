@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from cry_classifier.common.plotting import png, style
+from cry_classifier.common.plotting import legible, png, style
 from cry_classifier.evaluation import tables
 from cry_classifier.evaluation.metrics import FIGURE_NAMES
 from cry_classifier.evaluation.summary import Summary
@@ -54,7 +54,7 @@ def _figures(summary: Summary) -> Figure:
 
 
 def _confusion(summary: Summary) -> Figure:
-    counts, classes = np.array(summary["confusion"]), summary["classes"]
+    counts, classes = np.array(summary["confusion"]), list(map(legible, summary["classes"]))
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     side = min(3 + 0.35 * len(classes), 20)
     figure = Figure(figsize=(side + 1, side))

@@ -1,9 +1,11 @@
 """A recording's frame scores, which can be saved and turned into cries under any rules."""
 
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
@@ -12,11 +14,13 @@ from safetensors import SafetensorError
 from cry_classifier.annotations.detection import Detection
 from cry_classifier.annotations.events import DEFAULT_RULES, Event, EventFinder, EventRules
 from cry_classifier.common.errors import InputError
+from cry_classifier.common.outputs import Source
 from cry_classifier.common.storage import write_file
 from cry_classifier.common.units import AnyPath, Array, Seconds
 
 SCORES_FORMAT = 1
 SCORES_SUFFIX = ".scores"
+METADATA_KEY = "cry-scores"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,8 @@ class Scores:
     frame_seconds: Seconds
     summary: Detection
     """All that holds whatever the rules: the file, its duration and score, and the model."""
+    source: Source | None = None
+    """The recording's file, if they were saved by `detect`."""
 
     @property
     def times(self) -> Array:
@@ -56,28 +62,45 @@ class Scores:
             "format": SCORES_FORMAT,
             "frame_seconds": self.frame_seconds,
             "summary": self.summary.to_json(),
+            "source": self.source and asdict(self.source),
         }
         arrays = {"values": self.values, "extent": self.extent}
-        return safetensors.numpy.save(arrays, {"cry-scores": json.dumps(info)})
+        return safetensors.numpy.save(arrays, {METADATA_KEY: json.dumps(info)})
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                info = json.loads(file.metadata()["cry-scores"])
-                if info["format"] > SCORES_FORMAT:
-                    raise InputError(
-                        f"{path} has format {info['format']}, and this release of cry reads up "
-                        f"to {SCORES_FORMAT}. Upgrade cry to use it."
-                    )
-                values, extent = file.get_tensor("values"), file.get_tensor("extent")
+        with _opened(path) as (file, info):
+            values, extent = file.get_tensor("values"), file.get_tensor("extent")
             if not (values.ndim == 1 and values.shape == extent.shape):
                 raise ValueError("the arrays do not fit together")
             summary = Detection.from_json(info["summary"])
-            return cls(values, extent, float(info["frame_seconds"]), summary)
-        except OSError as error:
-            raise InputError(f"Cannot read {path}. Check the path.") from error
-        except (SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{path} does not hold whole scores. Save them again with `cry detect --scores`."
-            ) from error
+            return cls(values, extent, float(info["frame_seconds"]), summary, _source(info))
+
+
+def read_source(path: AnyPath) -> Source | None:
+    """The `source` of saved scores, without reading the scores."""
+    with _opened(path) as (_, info):
+        return _source(info)
+
+
+def _source(info: dict[str, Any]) -> Source | None:
+    return Source(**info["source"]) if info["source"] else None
+
+
+@contextmanager
+def _opened(path: AnyPath) -> Iterator[tuple[Any, dict[str, Any]]]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            info = json.loads(file.metadata()[METADATA_KEY])
+            if info["format"] > SCORES_FORMAT:
+                raise InputError(
+                    f"{path} has format {info['format']}, and this release of cry reads up to "
+                    f"{SCORES_FORMAT}. Upgrade cry to use it."
+                )
+            yield file, info
+    except OSError as error:
+        raise InputError(f"Cannot read {path}. Check the path.") from error
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} does not hold whole scores. Save them again with `cry detect --scores`."
+        ) from error

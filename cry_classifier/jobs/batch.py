@@ -1,6 +1,8 @@
 """Working through files and folders in order, where one bad file does not stop the rest."""
 
+import errno
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from functools import partial
@@ -8,8 +10,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
+from cry_classifier.annotations.formats import rttm_id
 from cry_classifier.audio.files import audio_files_in
 from cry_classifier.common.errors import Failure, InputError, UsageError
+from cry_classifier.common.outputs import OutputFiles, Source, remove_partial_files
 from cry_classifier.common.parallel import core_count, parallel_map
 from cry_classifier.common.progress import track
 from cry_classifier.common.storage import short_digest
@@ -17,8 +21,8 @@ from cry_classifier.common.units import AnyPath
 
 R = TypeVar("R")
 DEFAULT_OUT = "cry-output"
-MAX_NAME_BYTES = 200  # leaves room for our suffixes in the usual 255
 MAX_THREADS_A_FILE = 4  # One thread decodes, and cannot feed more.
+NAME_ERRORS = (errno.ENAMETOOLONG, errno.EEXIST, errno.ENOTDIR, errno.EISDIR)
 
 
 @dataclass(frozen=True)
@@ -28,33 +32,63 @@ class Input:
     path: Path
     output_name: Path
     """Its path below the folder that all inputs share, so that no two outputs collide."""
+    is_repeat: bool = False
+    """Whether the batch has this file earlier too. Its outputs are written only once."""
 
-    def output(self, folder: Path, suffix: str) -> Path:
-        name = self.output_name.name
-        if len(os.fsencode(name)) > MAX_NAME_BYTES:
-            name = f"{name[:40]}-{short_digest(name)}"
-        return folder / self.output_name.with_name(name + suffix)
+    def output_files(self, folder: Path, job: str, source: Source) -> OutputFiles:
+        return OutputFiles(folder, job, source, depth=len(self.output_name.parts) - 1)
 
 
-def find_inputs(paths: AnyPath | Iterable[AnyPath]) -> list[Input | Failure]:
+def find_inputs(
+    paths: AnyPath | Iterable[AnyPath], files_in: Callable[[Path], Iterable[Path]] = audio_files_in
+) -> list[Input | Failure]:
     """Each file that is named, and the audio files below each folder that is."""
-    found: list[str | Failure] = []
-    for given in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        try:
-            files = list(map(str, audio_files_in(Path(given)))) if Path(given).is_dir() else [given]
-        except OSError as error:
-            found.append(Failure(given, f"cannot read {error.filename} ({error.strerror})"))
-        else:
-            found += files or [Failure(given, "this folder holds no audio files")]
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    found = [file for path in given for file in _expanded(path, files_in)]
     absolute = {file: Path(os.path.abspath(file)) for file in found if isinstance(file, str)}  # noqa: PTH100
     levels = zip(*(path.parent.parts for path in absolute.values()), strict=False)
     shared = max(len(list(takewhile(lambda names: len(set(names)) == 1, levels))), 1)
-    return [
-        Input(file, Path(file).absolute(), Path(*absolute[file].parts[shared:]))
-        if isinstance(file, str)
-        else file
-        for file in found
-    ]
+    inputs: list[Input | Failure] = []
+    seen = set()
+    for file in found:
+        if isinstance(file, str):
+            name = Path(*absolute[file].parts[shared:])
+            inputs.append(Input(file, Path(file).absolute(), name, name in seen))
+            seen.add(name)
+        else:
+            inputs.append(file)
+    return inputs
+
+
+def _expanded(given: AnyPath, files_in: Callable[[Path], Iterable[Path]]) -> list[str | Failure]:
+    if not isinstance(given, str | os.PathLike):
+        raise UsageError(
+            f"This takes paths, and got a {type(given).__name__}. For an array, use "
+            "Detector.detect or Classifier.predict."
+        )
+    if not (path := os.fspath(given)):
+        return [Failure(path, "the path is empty; for the current folder, give '.'")]
+    try:
+        if not Path(path).is_dir():
+            return [path]
+        files: list[str | Failure] = list(map(str, files_in(Path(path))))
+    except OSError as error:
+        return [Failure(path, f"cannot read {error.filename} ({error.strerror})")]
+    return files or [Failure(path, "this folder holds no audio files")]
+
+
+def recording_ids(names: Iterable[Path]) -> dict[Path, str]:
+    """For each name its bare stem, or where stems are alike, enough more to tell them apart."""
+    ids = {name: rttm_id(name.stem) for name in names}
+    longer: tuple[Callable[[Path], str], ...] = (
+        lambda name: rttm_id((name.parent / name.stem).as_posix()),
+        lambda name: rttm_id(name.as_posix()),
+        lambda name: f"{rttm_id(name.stem)}-{short_digest(name.as_posix())}",
+    )
+    for spell in longer:
+        uses = Counter(ids.values())
+        ids = {name: spell(name) if uses[text] > 1 else text for name, text in ids.items()}
+    return ids
 
 
 def in_shard(inputs: list[R], shard: tuple[int, int] | None) -> list[R]:
@@ -68,6 +102,15 @@ def in_shard(inputs: list[R], shard: tuple[int, int] | None) -> list[R]:
 def threads_a_file(jobs: int | None, inputs: Sized) -> int:
     """With fewer files than cores, each file gets several."""
     return min((jobs or core_count()) // max(len(inputs), 1), MAX_THREADS_A_FILE)
+
+
+def output_folder(folder: AnyPath, inputs: list[Input | Failure]) -> Path:
+    """The absolute folder, cleared of what a killed run on these inputs left behind."""
+    path = Path(folder).absolute()
+    if path.exists() and not path.is_dir():
+        raise UsageError(f"{folder} is a file, and outputs need a folder.")
+    remove_partial_files(path, (item.path for item in inputs if isinstance(item, Input)))
+    return path
 
 
 def run_batch(
@@ -84,3 +127,7 @@ def _attempt(work: Callable[[Input], R], item: Input | Failure) -> R | Failure:
         return work(item)
     except InputError as error:
         return Failure(item.file, str(error))
+    except OSError as error:
+        if error.errno not in NAME_ERRORS:  # A full disk would fail every later file too.
+            raise
+        return Failure(item.file, f"cannot use {error.filename} ({error.strerror}); rename it")

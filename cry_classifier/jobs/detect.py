@@ -1,50 +1,27 @@
-"""Finding when there is crying, in recordings of any length."""
+"""Finding when there is crying, in files and folders of recordings or of their saved scores."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from cry_classifier.annotations.agreement import Agreement
 from cry_classifier.annotations.annotation import Annotation
 from cry_classifier.annotations.detection import Detection
 from cry_classifier.annotations.events import DEFAULT_RULES, EventRules
-from cry_classifier.annotations.formats import FORMATS
-from cry_classifier.annotations.intervals import Truth
-from cry_classifier.audio.cutting import excerpts
-from cry_classifier.audio.files import GENERATED_MARK
-from cry_classifier.audio.recording import Recording, wav_bytes
-from cry_classifier.common.errors import Failure, UsageError
-from cry_classifier.common.storage import read_json, short_digest, write_beside, write_json
-from cry_classifier.common.units import AnyPath, Seconds, Span
+from cry_classifier.annotations.truth import Truth
+from cry_classifier.audio.files import audio_files_in, is_hidden
+from cry_classifier.audio.recording import Recording
+from cry_classifier.common.errors import Failure, InputError
+from cry_classifier.common.outputs import EARLIER, OutputFiles, Source
+from cry_classifier.common.storage import short_digest
+from cry_classifier.common.units import AnyPath
 from cry_classifier.inference.detector import Detector, with_measures
-from cry_classifier.jobs.batch import (
-    DEFAULT_OUT,
-    Input,
-    find_inputs,
-    in_shard,
-    run_batch,
-    threads_a_file,
-)
-
-JOURNAL = ".cry-journal"
-CLIP_MARGIN: Seconds = 0.2
-
-
-@dataclass(frozen=True)
-class Outputs:
-    """Files to write for each recording. An interrupted batch goes on where it stopped."""
-
-    folder: AnyPath = DEFAULT_OUT
-    formats: Sequence[str] = ("json",)
-    """Any of json, csv, audacity, textgrid and rttm."""
-    plot: bool = False
-    clips: bool = False
-    """Whether to cut each cry out as a WAV file."""
-
-    def __post_init__(self) -> None:
-        if unknown := set(self.formats) - FORMATS.keys():
-            raise UsageError(f"Unknown format {unknown.pop()!r}. Use: {', '.join(FORMATS)}.")
+from cry_classifier.inference.scores import SCORES_SUFFIX, Scores, read_source
+from cry_classifier.jobs import batch
+from cry_classifier.jobs.batch import Input
+from cry_classifier.jobs.detect_outputs import Outputs, clips
 
 
 def detect(
@@ -60,89 +37,141 @@ def detect(
 ) -> Iterator[Detection | Failure]:
     """Yield the cries of each file, and of each audio file below each folder, in order.
 
+    A NAME.scores file, or a folder with such files and no audio, stands for its recordings.
     `measure` adds pitch and level. `truth` scores the result against marked intervals.
     `shard=(i, n)` takes the i-th of n even shares of the files.
     """
-    detector, inputs = Detector.load(model), find_inputs(paths)
+    detector, inputs = Detector.load(model), batch.find_inputs(paths, _audio_or_scores_in)
+    files = [item for item in inputs if isinstance(item, Input)]
     if truth:
-        truth = truth.covering([item.path for item in inputs if isinstance(item, Input)])
+        saved = {Path(source.path): source for source in _sources_of_scores(files)}
+        audio = [item.path for item in files if not _holds_scores(item)]
+        truth = truth.covering([*audio, *saved], saved, needs_cries=True)
+    ids = batch.recording_ids(map(_recording_name, files))
+    inputs = batch.in_shard(inputs, shard)
     if outputs:
-        outputs = replace(outputs, folder=Path(outputs.folder).absolute())
-    inputs = in_shard(inputs, shard)
-    job = _Job(detector, rules, measure, truth, outputs, threads_a_file(jobs, inputs))
-    return run_batch(job, inputs, jobs, "Detecting")
+        outputs = replace(outputs, folder=batch.output_folder(outputs.folder, inputs))
+    threads = batch.threads_a_file(jobs, inputs)
+    # Most files keep their bare names, and the job is sent to each worker, so it holds the rest.
+    longer_ids = {name: text for name, text in ids.items() if text != name.stem}
+    job = _Job(detector, bool(model), rules, measure, truth, outputs, longer_ids, threads)
+    return batch.run_batch(job, inputs, jobs, "Detecting")
+
+
+def _audio_or_scores_in(folder: Path) -> list[Path]:
+    def is_current(path: Path) -> bool:
+        parts = path.relative_to(folder).parts
+        return not (EARLIER in parts or any(map(is_hidden, parts)))
+
+    audio = list(audio_files_in(folder))
+    return audio or sorted(filter(is_current, folder.rglob(f"*{SCORES_SUFFIX}")))
+
+
+def _holds_scores(item: Input) -> bool:
+    return item.path.suffix == SCORES_SUFFIX
+
+
+def _recording_name(item: Input) -> Path:
+    return item.output_name.with_suffix("") if _holds_scores(item) else item.output_name
+
+
+def _source(item: Input) -> Source:
+    """The recording that an input is, or holds the scores of."""
+    if not _holds_scores(item):
+        return Source.of(item.path)
+    return read_source(item.path) or replace(
+        Source.of(item.path), path=str(item.path.with_suffix(""))
+    )
+
+
+def _sources_of_scores(files: list[Input]) -> Iterator[Source]:
+    for item in filter(_holds_scores, files):
+        with suppress(InputError):  # It is reported when its turn comes.
+            yield _source(item)
 
 
 @dataclass(frozen=True)
 class _Job:
     detector: Detector
+    model_was_named: bool
     rules: EventRules
     measure: bool
     truth: Truth | None
     outputs: Outputs | None
+    ids: dict[Path, str]
     threads: int
 
     def __call__(self, item: Input) -> Detection:
-        marked = self.truth.cries_of(item.path) if self.truth and item.path.is_file() else None
-        entry = self._journal_entry(item, marked)
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            done = Detection.from_json(read_json(entry)) if entry else None
-            if done and all(Path(output).exists() for output in done.outputs):
-                return done
+        if not (item.path.is_file() and (self.truth or self.outputs)):
+            return self._detect(item, Recording(item.path))[0]
+        source = _source(item)
+        marks = self.truth.marks_of(Path(source.path), source) if self.truth else None
+        if not self.outputs or item.is_repeat:
+            return _scored(self._detect(item, Recording(item.path))[0], marks)
 
-        recording = Recording(item.path)
-        found = self.detector.detect_recording(recording, self.rules, self.threads)
-        found = replace(found, file=item.file)
+        files = item.output_files(Path(self.outputs.folder), "detect", source)
+        settings = self._settings(item, marks, files)
+        if done := files.finished(settings):
+            found = replace(Detection.from_json(done), recording_id=self._id(item, files))
+        else:
+            outputs, recording = self.outputs.and_earlier(files.existing), Recording(item.path)
+            found, scores = self._detect(item, recording, outputs.scores)
+            found = replace(_scored(found, marks), recording_id=self._id(item, files))
+            contents = outputs.contents(found, marks, scores and replace(scores, source=source))
+            if outputs.clips and not _holds_scores(item):
+                contents = chain(contents, clips(found, recording, files))
+            files.write(contents, settings, found.to_json())
+        written = list(map(str, files.existing.values()))
+        return replace(found, outputs=written, warnings=found.warnings + files.notes)
+
+    def _detect(
+        self, item: Input, recording: Recording, keep_scores: bool = False
+    ) -> tuple[Detection, Scores | None]:
+        scores = None
+        if _holds_scores(item):
+            scores = self._saved_scores(item)
+        elif keep_scores:
+            scores = self.detector.score_recording(recording, self.threads)
+            scores = replace(scores, summary=replace(scores.summary, file=item.file))
+        if scores:
+            found = scores.detection(self.rules)
+        else:
+            found = self.detector.detect_recording(recording, self.rules, self.threads)
         if self.measure:
             found = with_measures(found, recording, self.threads)
-        if marked is not None:
-            found = _scored(found, marked)
-        if self.outputs and entry:
-            written = _write_outputs(found, marked, recording, item, self.outputs)
-            found = replace(found, outputs=list(map(str, written)))
-            write_json(entry, found.to_json())
-        return found
+        return replace(found, file=found.file or item.file, recording_id=self._id(item)), scores
 
-    def _journal_entry(self, item: Input, marked: list[Span] | None) -> Path | None:
-        """Named by everything that the result depends on, so that a stale one is never found."""
-        if not (self.outputs and item.path.is_file()):
-            return None
-        status = item.path.stat()
-        audio = (item.file, str(item.path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        settings = (self.detector.folder.digest, asdict(self.rules), self.measure, marked)
-        outputs = (repr(self.outputs), str(item.output_name))
-        return Path(self.outputs.folder, JOURNAL, f"{short_digest(audio, settings, outputs)}.json")
-
-
-def _scored(found: Detection, marked: list[Span]) -> Detection:
-    warnings = found.warnings
-    if marked and marked[-1][0] >= found.duration:
-        warnings = [*warnings, "marked cries past its end were left out; are they this file's?"]
-    agreement = Agreement.between(found, Annotation.of_cries(marked))
-    return replace(found, agreement=agreement, warnings=warnings)
-
-
-def _write_outputs(
-    found: Detection, marked: list[Span] | None, recording: Recording, item: Input, outputs: Outputs
-) -> Iterator[Path]:
-    folder = Path(outputs.folder)
-    for form in (FORMATS[name] for name in outputs.formats):
-        yield write_beside(item.output(folder, form.suffix), form.header + form.render(found))
-    if outputs.plot:
-        from cry_classifier.jobs.timeline import timeline_png
-
-        yield write_beside(item.output(folder, ".timeline.png"), timeline_png(found, marked))
-    if outputs.clips and found.events:
-        clips, rate = item.output(folder, ".cries"), recording.rate
-        clips.mkdir(parents=True, exist_ok=True)
-        (clips / GENERATED_MARK).touch()
-        ranges = [
-            (
-                max(round((event.start - CLIP_MARGIN) * rate), 0),
-                round((event.end + CLIP_MARGIN) * rate),
+    def _saved_scores(self, item: Input) -> Scores:
+        if self.measure or (self.outputs and self.outputs.clips):
+            raise InputError("pitch and clips need the audio; give the recording itself")
+        scores = Scores.load(item.path)
+        made_by = scores.summary.provenance
+        if self.model_was_named and made_by.digest != self.detector.folder.digest:
+            raise InputError(
+                f"another model made these scores ({made_by.model}); give the recording itself"
             )
-            for event in found.events
-        ]
-        for event, samples in zip(found.events, excerpts(recording.blocks(), ranges), strict=True):
-            name = f"{event.start:09.2f}-{event.end:09.2f}.wav"
-            yield write_beside(clips / name, wav_bytes(samples, rate, "PCM_24"))
+        return scores
+
+    def _id(self, item: Input, files: OutputFiles | None = None) -> str:
+        name = _recording_name(item)
+        if files and len(files.name.parts) > len(name.parts):  # An earlier run has the short one.
+            return (files.name.parent / name.stem).as_posix()
+        return self.ids.get(name, name.stem)
+
+    def _settings(self, item: Input, marks: Annotation | None, files: OutputFiles) -> str:
+        """A digest of everything that the outputs depend on."""
+        status = item.path.stat()
+        return short_digest(
+            (item.file, status.st_size, status.st_mtime_ns, status.st_ctime_ns),
+            (asdict(self.detector.provenance(self.rules)), self.measure, marks and marks.cries),
+            (repr(self.outputs), self._id(item, files)),
+        )
+
+
+def _scored(found: Detection, marks: Annotation | None) -> Detection:
+    if marks is None:
+        return found
+    warnings = found.warnings
+    if any(start >= found.duration for start, _ in marks.cries):
+        warnings = [*warnings, "marked cries past its end were left out; are they this file's?"]
+    return replace(found, agreement=Agreement.between(found, marks), warnings=warnings)

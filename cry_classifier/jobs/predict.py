@@ -6,14 +6,21 @@ from pathlib import Path
 
 from cry_classifier.audio.recording import Recording
 from cry_classifier.common.errors import Failure
+from cry_classifier.common.outputs import Source
 from cry_classifier.common.runs import finished_models
-from cry_classifier.common.storage import write_beside
 from cry_classifier.common.units import AnyPath
 from cry_classifier.inference.classifier import Classifier
 from cry_classifier.inference.detector import Detector, with_measures
 from cry_classifier.inference.model_folder import BUNDLED
 from cry_classifier.inference.prediction import Prediction
-from cry_classifier.jobs.batch import Input, find_inputs, in_shard, run_batch, threads_a_file
+from cry_classifier.jobs.batch import (
+    Input,
+    find_inputs,
+    in_shard,
+    output_folder,
+    run_batch,
+    threads_a_file,
+)
 
 
 def predict(
@@ -40,7 +47,7 @@ def predict(
         classifier,
         classifier.cry_detector(detector),
         measure or bool(plots),
-        Path(plots).absolute() if plots else None,
+        output_folder(plots, inputs) if plots else None,
         plot_votes or classifier.info.has_skill,
         threads_a_file(jobs, inputs),
     )
@@ -70,7 +77,7 @@ class _Job:
             found = self.detector.detect_recording(recording, threads=self.threads)
             if self.measure:
                 found = with_measures(found, recording, self.threads)
-        if not self.plots:
+        if not self.plots or item.is_repeat:
             prediction = self.classifier.predict_recording(recording, found, self.threads)
             return replace(prediction, file=item.file)
 
@@ -78,6 +85,7 @@ class _Job:
 
         plot = PredictionPlot(self.classifier, found, self.plot_votes)
         prediction = self.classifier.predict_recording(recording, found, self.threads, plot.add)
-        picture = plot.png(item.path.name, prediction)
-        path = write_beside(item.output(self.plots, ".png"), picture)
-        return replace(prediction, file=item.file, plot=str(path))
+        files = item.output_files(self.plots, "predict", Source.of(item.path))
+        files.write([(".png", plot.png(item.path.name, prediction))])
+        path, warnings = str(files.existing[".png"]), prediction.warnings + files.notes
+        return replace(prediction, file=item.file, plot=path, warnings=warnings)

@@ -6,8 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cry_classifier.annotations.detection import Detection
-from cry_classifier.common.plotting import png, style
-from cry_classifier.common.text import printable
+from cry_classifier.common.plotting import legible, png, style
 from cry_classifier.features.mel import decibels
 from cry_classifier.inference.classifier import Classifier, Window
 from cry_classifier.inference.prediction import Prediction
@@ -55,9 +54,9 @@ class PredictionPlot:
             axes = figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=heights)
             for (draw, _), (panel,) in zip(panels, axes, strict=True):
                 draw(panel)
-            axes[0, 0].set_title("\n".join(printable(line) for line in lines if line), loc="left")
+            axes[0, 0].set_title("\n".join(legible(line) for line in lines if line), loc="left")
             axes[-1, 0].set(xlim=(0, self._seconds), xlabel="seconds")
-            figure.supxlabel("\n".join(map(printable, caveat)), fontsize="medium")
+            figure.supxlabel("\n".join(map(legible, caveat)), fontsize="medium")
             return png(figure)
 
     @property
@@ -102,7 +101,7 @@ class PredictionPlot:
         voted = ~np.isnan(votes)
         colors = colormaps["tab10"](votes[voted].astype(int) % 10)
         axes.scatter(self._times[voted], votes[voted], c=colors, marker="|")
-        axes.set_yticks(range(len(classes)), list(map(printable, classes)))
+        axes.set_yticks(range(len(classes)), list(map(legible, classes)))
         axes.set(ylim=(len(classes) - 0.5, -0.5), ylabel="frame votes")
 
     def _draw_attention(self, axes: Axes) -> None:

@@ -6,22 +6,21 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from cry_classifier.annotations.detection import Detection
-from cry_classifier.common.plotting import png, style
-from cry_classifier.common.text import printable
+from cry_classifier.annotations.annotation import Annotation
+from cry_classifier.common.plotting import legible, png, style
 from cry_classifier.common.units import Span
 
 BINS = 96
 COLORS = {"bouts": "#f2b880", "cries": "#c8451f", "marked": "#2b6a99"}
 
 
-def timeline_png(found: Detection, truth: Sequence[Span] | None) -> bytes:
+def timeline_png(found: Annotation, marks: Annotation | None) -> bytes:
     units = (("hours", 3600), ("minutes", 60), ("seconds", 1))
     unit, scale = next((u for u in units if found.duration >= 3 * u[1]), units[-1])
     rows: dict[str, Sequence[Span]] = {
         "bouts": [(bout.start, bout.end) for bout in found.bouts],
-        "cries": [(event.start, event.end) for event in found.events],
-        **({} if truth is None else {"marked": truth}),
+        "cries": found.cries,
+        **({"marked": marks.cries} if marks else {}),
     }
     with style():
         figure = Figure(figsize=(10, 4))
@@ -33,7 +32,7 @@ def timeline_png(found: Detection, truth: Sequence[Span] | None) -> bytes:
         bars.set_yticks(range(len(rows)), list(rows))
         bars.set_ylim(len(rows) - 0.5, -0.5)
         bars.set_title(
-            f"{printable(Path(found.file).name)}\ncries: {len(found.events)}, "
+            f"{legible(Path(found.file).name)}\ncries: {len(found.events)}, "
             f"bouts: {len(found.bouts)}, minutes an hour: {found.minutes_per_hour:g}",
             loc="left",
         )

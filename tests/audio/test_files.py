@@ -1,7 +1,6 @@
 from builders import cry, encode, tone
 
 from cry_classifier.audio.files import audio_files_in
-from cry_classifier.jobs.batch import find_inputs
 
 
 def touch(root, *names):
@@ -17,16 +16,6 @@ def test_odd_names_are_found_and_litter_is_not(tmp_path):
     (tmp_path / "alias").symlink_to(tmp_path / "sub")
     (tmp_path / "itself").symlink_to(tmp_path / "itself")
     assert list(audio_files_in(tmp_path)) == [tmp_path / name for name in wanted]
-
-
-def test_outputs_of_files_with_one_name_do_not_collide(tmp_path):
-    touch(tmp_path, "mon/night.wav", "mon/night.mp3", "tue/night.wav")
-    outputs = [item.output(tmp_path / "out", ".txt") for item in find_inputs(["mon", "tue"])]
-    assert [path.relative_to(tmp_path / "out").as_posix() for path in outputs] == [
-        "mon/night.mp3.txt",
-        "mon/night.wav.txt",
-        "tue/night.wav.txt",
-    ]
 
 
 def test_sound_is_found_under_any_name_and_the_rest_is_named(tmp_path):

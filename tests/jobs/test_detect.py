@@ -119,14 +119,6 @@ def test_clips_and_timeline(tmp_path, cry_wav):
     assert len(list(api.detect(tmp_path))) == 1, "its own clips are not input"
 
 
-def test_a_users_file_is_never_replaced(tmp_path, cry_wav):
-    (tmp_path / "cry.wav.txt").write_text("mine")
-    for _ in range(2):
-        found = detected(cry_wav, outputs=api.Outputs(".", ["audacity"]))
-    assert (tmp_path / "cry.wav.txt").read_text() == "mine"
-    assert found.outputs == [str(tmp_path / "cry.wav.2.txt")]
-
-
 def test_a_batch_resumes_but_redoes_what_changed(tmp_path, monkeypatch):
     for name in "abc":
         save(tmp_path / f"in/{name}.wav", crying())

@@ -151,7 +151,7 @@ def test_names_stay_text(tmp_path, cry_wav):
     name = "=SUM(1,2) [bold]:smile:\x1b[31m $x^$.wav"
     cry_wav.rename(name)
     (row,) = csv.DictReader(cry("predict", name, "--csv").out.splitlines())
-    assert (row["file"], row["cry"]) == (f"'{name}", "True")
+    assert (row["file"], row["cry"]) == ("'" + name.replace("\x1b", "\\x1b"), "True")
     assert cry("predict", name, "--plot").out.startswith(
         "=SUM(1,2) [bold]:smile:\\x1b[31m $x^$.wav: "
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cry_classifier.annotations.intervals import read_intervals
+from cry_classifier.annotations.truth import read_cries
 from cry_classifier.audio.channels import at_peak, loudest
 from cry_classifier.audio.cutting import windows
 from cry_classifier.audio.recording import Recording
@@ -84,7 +84,7 @@ def public_files(store: Path, copies: Path | None) -> list[SoundFile]:
     for bucket in donateacry.BUCKETS.values():
         for path, upload in donateacry.uploads_in(corpus / bucket).items():
             curated = upload.key in grids
-            cries = read_intervals(grids[upload.key]) if curated else []
+            cries = read_cries(grids[upload.key]) if curated else []
             # Nobody listened to three of the reasons, and four curated cries have no interval.
             known = bool(cries) or not (curated or upload.reason in donateacry.UNCURATED_REASONS)
             files.append(SoundFile(path, CORPUS.name, upload.uploader, cries, known))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cry_classifier.annotations.intervals import Truth
+from cry_classifier.annotations.truth import Truth
 from cry_classifier.common.errors import InputError, UsageError, require_extra
 from cry_classifier.common.storage import file_digest, locked, short_digest
 from cry_classifier.common.units import AnyPath

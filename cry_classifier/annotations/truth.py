@@ -1,0 +1,244 @@
+"""Finding each recording's marks, and deciding which of their labels mean crying."""
+
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+from typing import Self
+
+from cry_classifier.annotations.annotation import Annotation
+from cry_classifier.annotations.events import CRY
+from cry_classifier.annotations.reading import read_annotation
+from cry_classifier.common.errors import InputError, UsageError
+from cry_classifier.common.outputs import (
+    EDITED,
+    JournalEntry,
+    Source,
+    numbered,
+    output_names,
+    with_suffix,
+)
+from cry_classifier.common.storage import file_digest
+from cry_classifier.common.text import folded
+from cry_classifier.common.units import AnyPath, Span
+
+log = logging.getLogger(__name__)
+is_file = os.path.isfile  # Unlike Path.is_file, it takes a name that is too long for "no".
+
+CRY_LABELS = ("cry", "crying", "cries")
+NOT_CRY_LABELS = ("-", "silence", "silent", "sil", "bout")
+SUFFIXES = (".TextGrid", ".textgrid", ".txt", ".TXT")
+MAX_LABELS_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Marked cries: a file of intervals, or a folder with NAME.TextGrid or NAME.txt for each."""
+
+    path: AnyPath
+    labels: Sequence[str] = ()
+    """The labels that mean crying, if they are not cry, crying or cries."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.labels, str):
+            object.__setattr__(self, "labels", [self.labels])
+
+    def covering(
+        self,
+        recordings: Sequence[Path],
+        sources: Mapping[Path, Source] | None = None,
+        needs_cries: bool = False,
+    ) -> Self:
+        """Check the marks of a whole batch before any work, and log which labels count.
+
+        `sources` identifies recordings whose audio is not at hand. Returns the truth to use.
+        """
+        if not (os.fspath(self.path) and os.path.exists(self.path)):  # noqa: PTH110
+            raise UsageError(f"There is no file or folder of marks at '{self.path}'.")
+        owners: dict[Path, Path] = {}
+        marks, unedited = [], 0
+        for recording in recordings:
+            # A fault in one recording's marks is reported when its turn comes.
+            with suppress(InputError):
+                file, is_unedited = self._file_for(recording, (sources or {}).get(recording))
+                if (owner := owners.setdefault(file, recording)) != recording:
+                    raise UsageError(
+                        f"{file} would be the truth for both {owner} and {recording}. Give a "
+                        "folder with a file for each recording, in subfolders like the audio's."
+                    )
+                marks.append(read_annotation(file))
+                unedited += is_unedited
+        found = _count_labels(marks)
+        truth = replace(self, path=Path(self.path).absolute(), labels=self._split_labels(found))
+        if marks:
+            truth._report(marks, needs_cries)
+        if unedited:
+            log.warning(
+                "The marks of %d of %d recordings are detect's own output, unedited. They are a "
+                "truth only if someone has checked them.",
+                unedited,
+                len(marks),
+            )
+        return truth
+
+    def marks_of(self, recording: Path, source: Source | None = None) -> Annotation:
+        """The recording's marks, with those that mean crying labelled "cry"."""
+        file, _ = self._file_for(recording, source)
+        return _with_cries(read_annotation(file), self.labels)
+
+    def cries_of(self, recording: Path) -> list[Span]:
+        return self.marks_of(recording).cries
+
+    def _split_labels(self, found: Counter[str]) -> list[str]:
+        """People type "cry,fuss" for two labels. A label that has a comma in it stays whole."""
+        split = ([x] if folded(x) in found else re.split("[,;]", x) for x in self.labels)
+        return [part for parts in split for part in parts if part or len(parts) == 1]
+
+    def _report(self, marks: list[Annotation], needs_cries: bool) -> None:
+        counted, others, points = Counter[str](), Counter[str](), 0
+        for marked in marks:
+            wanted = _wanted_labels(marked, self.labels)
+            for event in marked.events:
+                if (label := folded(event.label)) not in wanted:
+                    others[label] += 1
+                elif event.end > event.start:
+                    counted[label] += 1
+                else:
+                    points += 1
+        if not counted and (needs_cries or points or self.labels):
+            raise UsageError(self._why_nothing_counts(others, points))
+        log.info("Counted as crying: %s. Not counted: %s.", _listed(counted), _listed(others))
+        if unused := [label for label in self.labels if folded(label) not in counted]:
+            log.warning("No interval is labelled %s.", " or ".join(map(repr, unused)))
+        if points:
+            log.warning("Cries marked as points have no length, and are not counted: %d.", points)
+
+    def _why_nothing_counts(self, others: Counter[str], points: int) -> str:
+        if points:
+            return _only_points(self.path)
+        if others.keys() - NOT_CRY_LABELS:
+            wanted = " or ".join(map(repr, self.labels or CRY_LABELS))
+            return (
+                f"Nothing in {self.path} is labelled {wanted}. The labels are {_listed(others)}. "
+                "Say which ones mean crying with --label."
+            )
+        return (
+            f"{self.path} marks no cries, so there is nothing to score against. If the recordings "
+            "hold no crying, leave out --truth: every cry that is found is a false alarm."
+        )
+
+    def _file_for(self, recording: Path, source: Source | None) -> tuple[Path, bool]:
+        """The recording's marks, and whether they are as `detect` wrote them."""
+        folder = Path(self.path)
+        if not folder.is_dir():
+            return folder, False
+        owner = None
+        # The longest tail of the recording's path comes first, for folders that mirror the audio's.
+        for name in reversed(output_names(recording)):
+            files, untouched = _files_named(folder / name.with_name(recording.stem)), []
+            entry = JournalEntry.read(folder, "detect", name)
+            if entry and entry.source.fingerprint != (source or Source.of(recording)).fingerprint:
+                owner = entry.source.path if _files_named(folder / name) else owner
+            else:
+                files += _files_named(folder / name, entry.suffixes if entry else ())
+                for suffix, digest in entry.files.values() if entry else ():
+                    file = with_suffix(folder / name, suffix)
+                    untouched += [file] if file in files and file_digest(file) == digest else []
+            if files:
+                # What a person made or corrected comes before the detector's own output.
+                by_hand = [file for file in files if not (file in untouched or _is_prose(file))]
+                chosen = self._the_one(by_hand or untouched or files)
+                return chosen, chosen in untouched
+        if owner:
+            raise InputError(
+                f"the marks named {recording.name} in {folder} were made for other audio, from "
+                f"{owner}; if they do fit this file, give their own path to --truth"
+            )
+        raise InputError(f"{folder} has no {recording.stem}.TextGrid or {recording.stem}.txt")
+
+    def _the_one(self, files: list[Path]) -> Path:
+        if len(files) > 1:
+            first, *rest = (read_cries(file, self.labels) for file in files)
+            for file, cries in zip(files[1:], rest, strict=True):
+                if _rounded(cries) != _rounded(first):
+                    raise InputError(
+                        f"{files[0]} and {file} mark different cries; keep only the right one there"
+                    )
+        return files[0]
+
+
+def read_cries(path: Path, labels: Sequence[str] = ()) -> list[Span]:
+    """The merged intervals whose label is one of `labels` (by default cry, crying or cries)."""
+    return _with_cries(read_annotation(path), labels).cries
+
+
+def _wanted_labels(marks: Annotation, labels: Sequence[str]) -> set[str]:
+    """An Audacity track in which no label has any text counts as all cries."""
+    if not labels and not any(event.label for event in marks.events):
+        return {""}
+    return set(map(folded, labels or CRY_LABELS))
+
+
+def _with_cries(marks: Annotation, labels: Sequence[str]) -> Annotation:
+    names, wanted = set(_count_labels([marks])), _wanted_labels(marks, labels)
+    others = sorted(names - wanted - set(NOT_CRY_LABELS))
+    # "cry 1" or a label with no text may well be a cry, and dropping it would be a silent mistake.
+    doubtful = any("cry" in name or not name for name in others)
+    if not labels and others and (doubtful or not names & wanted):
+        raise InputError(
+            f"{marks.file} has the labels {', '.join(map(repr, others[:MAX_LABELS_LISTED]))}. "
+            "Say which ones mean crying with --label (for instance --label cry)."
+        )
+    events = [
+        replace(event, label=CRY) if folded(event.label) in wanted else event
+        for event in marks.events
+        if folded(event.label) in wanted or event.label != CRY
+    ]
+    marks = replace(marks, events=events)
+    if names & wanted and not marks.cries:
+        raise InputError(_only_points(marks.file))
+    return marks
+
+
+def _only_points(path: AnyPath) -> str:
+    return f"{path} marks cries as points, which have no length. Mark each from start to end."
+
+
+def _files_named(base: Path, more_suffixes: Iterable[str] = ()) -> list[Path]:
+    suffixes = [*SUFFIXES, *(suffix for suffix in more_suffixes if suffix.endswith(SUFFIXES))]
+    for suffix in SUFFIXES:
+        suffixes += takewhile(lambda s: is_file(with_suffix(base, s)), numbered(EDITED + suffix))
+    # Where case does not count, two suffixes name one file.
+    files = filter(is_file, (with_suffix(base, suffix) for suffix in suffixes))
+    return list({_identity(file): file for file in reversed(list(files))}.values())[::-1]
+
+
+def _identity(file: Path) -> object:
+    return file.stat().st_ino or str(file).casefold()
+
+
+def _is_prose(file: Path) -> bool:
+    """Notes that happen to have the recording's name: text in which no line has two times."""
+    if file.suffix.lower() != ".txt":
+        return False
+    data = file.read_bytes().replace(b"\0", b"")
+    return bool(data.strip()) and not re.search(rb'\d"?[ \t,;]+"?\d', data)
+
+
+def _rounded(cries: list[Span]) -> list[Span]:
+    return [(round(start, 3), round(end, 3)) for start, end in cries]
+
+
+def _count_labels(marks: Iterable[Annotation]) -> Counter[str]:
+    return Counter(folded(event.label) for marked in marks for event in marked.events)
+
+
+def _listed(labels: Counter[str]) -> str:
+    listed = [f"{label!r} ({count})" for label, count in labels.most_common(MAX_LABELS_LISTED)]
+    more = len(labels) - len(listed)
+    return ", ".join(listed + [f"and {more} more"] * (more > 0)) or "none"
