@@ -12,7 +12,7 @@ from cry_classifier.common import errors
 from cry_classifier.config.loading import shipped_names
 
 ROOT = Path(__file__).parents[2]
-TRAINING_ONLY = {"torch", "librosa", "sklearn", "scipy", "onnx", "pooch", "jinja2"}
+TRAINING_ONLY = {"torch", "librosa", "sklearn", "scipy", "onnx", "requests", "jinja2"}
 
 
 def imported_by(*arguments):

@@ -91,7 +91,7 @@ def test_shares_are_equal_and_cover_the_batch():
 def test_prepared_features_need_no_decoding_library(prepared):
     script = (
         "import sys\n"
-        "sys.modules.update(dict.fromkeys(['av', 'soundfile', 'soxr', 'librosa', 'pooch']))\n"
+        "sys.modules.update(dict.fromkeys(['av', 'soundfile', 'soxr', 'librosa', 'requests']))\n"
         "from cry_cli.main import main; main()"
     )
     for command in ("train", "evaluate"):
