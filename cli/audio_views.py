@@ -55,7 +55,7 @@ def show_predictions(
                 show(f"  {measured}")
             if prediction.cry and (votes or info.has_skill):
                 _show_classes(prediction)
-            elif prediction.cry and not wording.was_tested(info):
+            elif prediction.cry and not wording.failed_its_test(info):
                 show(f"  untested guess: {prediction.label}")
         if prediction.plot:
             say(f"Plot: {prediction.plot}", "dim")

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from itertools import zip_longest
 from typing import Annotated
 
 import typer
@@ -12,6 +13,11 @@ import typer
 from cry_classifier.common.errors import CryError, InputError
 
 from . import audio_commands, pipeline_commands
+
+PATH_OPTIONS = (
+    *("--audio", "--config", "--detector", "--expect", "--init"),
+    *("--model", "--out", "--source", "--truth", "--workdir"),
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -51,6 +57,7 @@ def main() -> None:
         sys.stderr = io.StringIO()
     if sys.stdout is None:
         _fail(f"Standard output is closed. To discard the results, send them to {os.devnull}.", 2)
+    _refuse_empty_values(sys.argv[1:])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
@@ -60,6 +67,14 @@ def main() -> None:
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         _fail(f"{error.strerror or error}{where}. Put that right, then run the command again.", 1)
+
+
+def _refuse_empty_values(arguments: list[str]) -> None:
+    """An unset shell variable would otherwise mean the current folder, or the default model."""
+    for argument, following in zip_longest(arguments, arguments[1:]):
+        option, equals, value = argument.partition("=")
+        if option in PATH_OPTIONS and (value if equals else following) == "":
+            _fail(f"{option} was given an empty value. Is a shell variable unset?", 2)
 
 
 def _fail(message: str, code: int) -> None:

@@ -1,7 +1,7 @@
 import json
-import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +9,7 @@ from builders import crying, save
 from hypothesis import settings
 
 import cry_classifier as api
+from cry_classifier.corpus.archives import unpack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -27,11 +28,12 @@ def cry_wav(tmp_path):
 
 @pytest.fixture
 def deaf_detector(tmp_path):
-    """The bundled detector, with a threshold that nothing reaches."""
-    folder = shutil.copytree(api.Detector.load(), tmp_path / "deaf")
-    index = json.loads((tmp_path / "deaf/model.json").read_bytes())
+    """The stored detector, with a threshold that it never reaches."""
+    unpack(Path(__file__).parent / "stored/format-1-detector.tar.xz", tmp_path / "stored")
+    folder = tmp_path / "stored/detector"
+    index = json.loads((folder / "model.json").read_bytes())
     index["info"]["threshold"] = 0.999999
-    (tmp_path / "deaf/model.json").write_text(json.dumps(index))
+    (folder / "model.json").write_text(json.dumps(index))
     return folder
 
 

@@ -12,7 +12,7 @@ from cry_classifier.common.units import Array, Decibels, Hertz, Seconds, Span
 
 CRY = "cry"
 EDGE = 0.5
-"""A cry's edges are where the extent crosses this, or the threshold if that is lower."""
+"""A cry starts and ends where the detector's extent output crosses this, or a lower threshold."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class EventRules:
     """The score that a cry must reach. None is the one that the model was validated with."""
     min_length: Seconds = 0.15
     merge_gap: Seconds = 0.1
-    """Cries this close together are one."""
+    """Cries this close together are joined into one."""
     bout_gap: Seconds = 5.0
     """Cries this close together are in one bout. For `listen`, this is the hold time."""
 
@@ -85,8 +85,8 @@ class Bout:
 class EventFinder:
     """Finds the same cries however the frames are divided between calls of `push`.
 
-    A candidate is a run of frames above the edge, bridging short gaps. It is a cry if it is long
-    enough and its score reaches the threshold somewhere.
+    A candidate is a run of frames whose extent reaches `EDGE`, with short gaps bridged. It is a
+    cry if it is long enough and its score reaches the threshold somewhere.
     """
 
     def __init__(self, rules: EventRules, frame: Seconds) -> None:

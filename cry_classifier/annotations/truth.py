@@ -28,7 +28,7 @@ from cry_classifier.common.text import folded
 from cry_classifier.common.units import AnyPath, Span
 
 log = logging.getLogger(__name__)
-is_file = os.path.isfile  # Unlike Path.is_file, it takes a name that is too long for "no".
+is_file = os.path.isfile  # Path.is_file raises an error for a name that is too long.
 
 CRY_LABELS = ("cry", "crying", "cries")
 NOT_CRY_LABELS = ("-", "silence", "silent", "sil", "bout")
@@ -86,9 +86,9 @@ class Truth:
             )
         return truth
 
-    def marks_of(self, recording: Path, source: Source | None = None) -> Annotation:
+    def marks_of(self, recording: AnyPath, source: Source | None = None) -> Annotation:
         """The recording's marks, with those that mean crying labelled "cry"."""
-        file, _ = self._file_for(recording, source)
+        file, _ = self._file_for(Path(recording), source)
         return _with_cries(read_annotation(file), self.labels)
 
     def cries_of(self, recording: Path) -> list[Span]:

@@ -165,7 +165,7 @@ class OutputFiles:
         digest = hashlib.sha256(content).hexdigest()
         if last := self._entry.files.get(wanted):
             if last[1] == digest and self.path(last[0]).is_file():
-                return last  # Nothing new to say, so a person's edits can stay where they are.
+                return last  # The result is unchanged, so a person's edits can stay in place.
             self._retire(wanted)
             self._save()  # Otherwise, after a kill, the new file would pass for an edited one.
         suffix = next(s for s in numbered(wanted) if _is_free_for(self.path(s), digest))

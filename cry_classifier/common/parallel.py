@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -97,7 +98,14 @@ def _map_in_processes(
 
     with parallel_config("loky", inner_max_num_threads=1, initializer=_exit_with_parent):
         pool = Parallel(jobs, return_as="generator", max_nbytes=None)
-    return pool(delayed(work)(item) for item in items)
+    results = pool(delayed(work)(item) for item in items)
+    try:
+        for result in results:  # noqa: UP028  (`yield from` would close it, outside the filter)
+            yield result
+    finally:
+        # A caller may stop early, as `cry detect | head` does.
+        with warnings.catch_warnings(action="ignore"):
+            results.close()
 
 
 def _exit_with_parent() -> None:

@@ -26,7 +26,7 @@ from cry_classifier.inference.voting import MIN_CONFIDENT_PROBABILITY, Tally, ca
 
 
 class Skill(Section):
-    """How far log-loss fell below the base rates', on groups that training never touched."""
+    """How much lower the log-loss is than that of the base rates, on groups never trained on."""
 
     gain: float
     lower_bound: float | None

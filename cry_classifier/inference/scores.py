@@ -25,15 +25,15 @@ METADATA_KEY = "cry-scores"
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """With several channels, each frame has the highest of their scores."""
+    """The detector's outputs for every frame. With several channels, each takes the highest."""
 
     values: Array
     """How surely there is crying at each frame, from 0 to 1."""
     extent: Array
-    """Whether each frame lies within a cry, if there is crying about. It places a cry's edges."""
+    """A second output, from 0 to 1, that places the start and end of each cry."""
     frame_seconds: Seconds
     summary: Detection
-    """All that holds whatever the rules: the file, its duration and score, and the model."""
+    """A detection without events: the file, its duration and score, and the model."""
     source: Source | None = None
     """The recording's file, if they were saved by `detect`."""
 

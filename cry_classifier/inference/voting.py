@@ -28,7 +28,7 @@ class Tally:
 
     @property
     def winner(self) -> int:
-        """The class with the most frames. Of several, the most probable."""
+        """The class with the most frames. A tie goes to the most probable."""
         return int(np.argmax(np.where(self.votes == self.votes.max(), self.mass, -1)))
 
     @property

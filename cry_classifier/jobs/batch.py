@@ -21,7 +21,7 @@ from cry_classifier.common.units import AnyPath
 
 R = TypeVar("R")
 DEFAULT_OUT = "cry-output"
-MAX_THREADS_A_FILE = 4  # One thread decodes, and cannot feed more.
+MAX_THREADS_A_FILE = 4  # One thread decodes the file, and cannot keep more than this busy.
 NAME_ERRORS = (errno.ENAMETOOLONG, errno.EEXIST, errno.ENOTDIR, errno.EISDIR)
 
 

@@ -52,7 +52,7 @@ def detect(
     if outputs:
         outputs = replace(outputs, folder=batch.output_folder(outputs.folder, inputs))
     threads = batch.threads_a_file(jobs, inputs)
-    # Most files keep their bare names, and the job is sent to each worker, so it holds the rest.
+    # The job is copied to worker processes, so it holds only the ids that are not bare names.
     longer_ids = {name: text for name, text in ids.items() if text != name.stem}
     job = _Job(detector, bool(model), rules, measure, truth, outputs, longer_ids, threads)
     return batch.run_batch(job, inputs, jobs, "Detecting")

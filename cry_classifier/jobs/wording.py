@@ -22,16 +22,16 @@ def measurements(prediction: Prediction) -> str:
     return f"{amount}, at a pitch of about {round(pitch, -1):.0f} Hz" if pitch else amount
 
 
-def was_tested(info: ClassifierInfo) -> bool:
-    """Whether there were enough unseen recordings to show skill, had there been any."""
+def failed_its_test(info: ClassifierInfo) -> bool:
+    """Whether it was scored on unseen recordings, and did not clearly beat the base rates."""
     bound = info.skill.lower_bound if info.skill else None
-    return info.protocol == "grouped" and bound is not None
+    return info.protocol == "grouped" and bound is not None and bound <= 0
 
 
 def no_skill(info: ClassifierInfo) -> list[str]:
     """Two sentences: that the model has shown no skill, and what the base rates say instead."""
     noun, task = ("reason", "why a baby cries") if info.cry_check else ("class", "classes apart")
-    if was_tested(info):
+    if failed_its_test(info):
         verdict = f"This model cannot tell {task}: in its test it did not clearly beat guessing."
     else:
         verdict = f"This model is not known to tell {task}: it has had no fair test."

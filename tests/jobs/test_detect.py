@@ -73,14 +73,19 @@ def test_real_recordings_give_the_same_cries(tmp_path, fault):
     np.testing.assert_allclose(spans(detected(path)), WAILS, atol=0.15)
 
 
-def test_the_rules_can_be_set(cry_wav):
+def test_the_rules_can_be_set(cry_wav, deaf_detector):
     def count(*options):
         (line,) = cry("detect", cry_wav, "--json", *options).lines
         return len(line["events"]), len(line["bouts"])
 
     assert count("--merge-gap", 1) == (1, 1)
     assert count("--bout-gap", 0.1) == (3, 3)
-    assert count("--min-length", 2) == count("--threshold", 1) == (0, 0)
+    assert count("--min-length", 2) == (0, 0)
+    assert (
+        count("--model", deaf_detector)
+        == (0, 0)
+        < count("--model", deaf_detector, "--threshold", 0.3)
+    )
 
 
 def test_other_tools_read_every_format(tmp_path, cry_wav):

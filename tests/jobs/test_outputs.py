@@ -170,6 +170,8 @@ def test_a_rerun_clears_what_a_killed_batch_left():
 def test_an_empty_path_and_an_array_are_not_folders():
     outcome = cry("detect", "", "--json")
     assert (outcome.code, "path is empty" in outcome.lines[0]["error"]) == (1, True)
+    for option in (["--out", ""], ["--truth="], ["--model", ""]):
+        assert "empty value" in cry("detect", "mon", *option).err
     with pytest.raises(api.CryError, match=r"Detector\.detect"):
         api.detect(np.zeros(16000))
 

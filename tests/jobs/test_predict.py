@@ -47,6 +47,17 @@ def test_a_model_without_skill_gives_a_person_one_answer(cry_wav):
     assert "Frames won" in cry("predict", cry_wav, "--votes").out
 
 
+def test_a_model_that_was_never_tested_gives_its_guess_as_one(synthetic_model, tmp_path, cry_wav):
+    shutil.copytree(synthetic_model, tmp_path / "model")
+    index = json.loads((tmp_path / "model/model.json").read_bytes())
+    index["info"]["skill"] = None
+    (tmp_path / "model/model.json").write_text(json.dumps(index))
+    out = cry("predict", cry_wav, "--model=model").out
+    assert f"untested guess: {predicted(cry_wav, model='model').label}" in out
+    assert ("no fair test" in out, "Frames won" in out) == (True, False)
+    assert "Frames won" in cry("predict", cry_wav, "--model", synthetic_model).out
+
+
 def test_votes_are_plotted_only_with_skill_or_on_request(cry_wav, synthetic_model, monkeypatch):
     def panels(**options):
         drawn = []
