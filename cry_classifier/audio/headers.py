@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from cry_classifier.audio.blocks import TRUNCATED, UNFINISHED
 from cry_classifier.audio.parts import Part
 from cry_classifier.audio.pcm import PCM_FORMATS, PcmFormat
+from cry_classifier.common.errors import InputError
 
 MAX_CHUNKS = 1000  # No real file has as many before its sound.
 ENDLESS = 1 << 62
@@ -141,7 +142,7 @@ LAYOUTS = (
 
 
 def read_header(part: Part, notes: set[str]) -> Header | None:
-    """None for other formats, and for a header that does not lead up to the sound."""
+    """None for other formats, and for a header that leaves the sound undescribed."""
     head = part.at(0, 40)
     layout = next((each for each in LAYOUTS if re.match(each.signature, head, re.DOTALL)), None)
     if layout is None:
@@ -150,7 +151,7 @@ def read_header(part: Part, notes: set[str]) -> Header | None:
     for _ in range(MAX_CHUNKS):
         name, content = layout.chunk(part, position)
         if content.start > part.size:
-            break
+            return None
         if name == b"ds64":  # RF64 keeps the sound's length here.
             long_length = int.from_bytes(part.at(content.start + 8, 7), "little")
         elif name == layout.encoding_chunk:
@@ -166,7 +167,8 @@ def read_header(part: Part, notes: set[str]) -> Header | None:
                 part, stop = layout.with_length(part, content.start), part.size
             return Header(encoding, range(start, stop), part, head[8:12] == b"WAVE")
         position = layout.padded_end(content)
-    return None
+    # FFmpeg would go on through any silence, 8 bytes at a time.
+    raise InputError("its header is damaged and does not lead to any sound; export it again")
 
 
 def _is_unfinished(part: Part, layout: _Layout, stated: range, notes: set[str]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Discard, Disposition
 
 from cry_classifier.audio.parts import Part
 from cry_classifier.audio.pcm import PCM_FORMATS
@@ -47,6 +47,9 @@ def open_track(part: Part, notes: set[str]) -> tuple[InputContainer, av.AudioStr
         numbers = [track.index for track in container.streams.audio]
         number = numbers.index(chosen.index) + 1
         notes.add(f"it has {len(numbers)} sound tracks, and only track {number} was used")
+    for stream in container.streams:
+        if stream.index != chosen.index:
+            stream.discard = Discard.all  # Of an MP4, the picture is then not even read.
     return container, chosen
 
 

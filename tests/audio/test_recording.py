@@ -159,6 +159,7 @@ def test_a_dc_offset_is_removed(tmp_path):
         (b"\xef\xbb\xbf\n<!DOCTYPE html><title>Sign in</title>", "web page"),
         (b"just some words" * 50, "not audio"),
         (b"RIFF\x00\x00\x00\x00WAVE", "not audio"),
+        pytest.param(b"RIFF\0\0\0\0WAVE" + bytes(1 << 20), "header is damaged", id="zeros"),
     ],
 )
 def test_what_is_not_audio_is_named(tmp_path, content, cause):
@@ -324,6 +325,20 @@ def test_a_dropout_keeps_its_time_wherever_the_clock_starts(tmp_path, container,
     recording = Recording(path)
     assert np.argmax(np.abs(recording.read()) > 0.2) / RATE == pytest.approx(6, abs=0.1)
     assert recording.notes == set()
+
+
+def test_one_wild_stamp_takes_no_time(tmp_path):
+    whole = encode(tmp_path / "whole", SIGNAL, "nut", "mp2")
+    options = {"pes_payload_size": "0"}
+    with av.open(str(whole)) as source, av.open(str(tmp_path / "a.ts"), "w", None, options) as out:
+        stream = out.add_stream_from_template(source.streams.audio[0])
+        for index, packet in enumerate(packet for packet in source.demux() if packet.size):
+            packet.pts += round(600 / packet.time_base) * (index == 5)
+            packet.stream = stream
+            out.mux(packet)
+    with av.open(str(tmp_path / "a.ts")) as written:
+        assert max(frame.time for frame in written.decode()) > 600
+    assert_is_the_signal(tmp_path / "a.ts", slack=0.1)
 
 
 def with_tracks(path, container, tracks, default):
