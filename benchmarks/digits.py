@@ -1,4 +1,4 @@
-"""The `custom` config on the Free Spoken Digit Dataset, leaving out one speaker at a time."""
+"""A config on the Free Spoken Digit Dataset, leaving out one speaker at a time."""
 
 import argparse
 from pathlib import Path
@@ -19,6 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", type=Path, help="the folder of DIGIT_SPEAKER_TAKE.wav")
     parser.add_argument("--workdir", type=Path, required=True)
+    parser.add_argument("--config", default="pretrained")
     arguments = parser.parse_args()
 
     workdir = arguments.workdir
@@ -29,7 +30,7 @@ def main() -> None:
         rows = [(*clip, "test" if clip[2] == left_out else "train") for clip in clips]
         table = workdir / f"without-{left_out}.csv"
         table.write_text(csv_text([("path", "label", "group", "split"), *rows]), newline="")
-        cry.prepare("custom", source=table, workdir=workdir)
+        cry.prepare(arguments.config, source=table, workdir=workdir)
         metrics = cry.evaluate(model=cry.train(workdir=workdir).model, workdir=workdir).metrics
         results.append({name: metrics[name] or 0 for name in FIGURES})
         print(f"{left_out}:", results[-1], flush=True)

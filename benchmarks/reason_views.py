@@ -11,7 +11,7 @@ import torch
 from cry_classifier.annotations.spans import frames_in
 from cry_classifier.audio.channels import level
 from cry_classifier.audio.recording import Recording
-from cry_classifier.comparison.probes import mfcc_statistics
+from cry_classifier.comparison.baselines import mfcc_statistics
 from cry_classifier.corpus.extract import extract
 from cry_classifier.features import pitch
 from cry_classifier.features.encoder import PretrainedEncoder

@@ -4,6 +4,7 @@ import re
 import sys
 from enum import StrEnum
 from io import BufferedReader
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
@@ -208,6 +209,42 @@ def _shard(text: str | None) -> tuple[int, int] | None:
     return int(match[1]), int(match[2])
 
 
+def embed(
+    paths: options.Paths,
+    encoder: Annotated[
+        str | None,
+        Option(
+            "--encoder",
+            "--model",
+            metavar="NAME_OR_DIR",
+            help="A Hugging Face model, or one trained with --config pretrained. "
+            "[default: that config's]",
+        ),
+    ] = None,
+    as_json: options.Json = False,
+    out: options.Out = None,
+    jobs: options.Jobs = None,
+    shard: options.Shard = None,
+) -> None:
+    """Compute one embedding for each file, into embeddings.npz or as JSON."""
+    from cry_classifier.jobs.batch import DEFAULT_OUT
+    from cry_classifier.jobs.embed import save_embeddings
+
+    saves, kept = out or not as_json, []
+    with talking(bars=not (as_json and sys.stdout.isatty())):
+        results = cry.embed(paths, encoder=encoder, jobs=jobs, shard=_shard(shard))
+        for each in (batch := Batch(results, as_json)):
+            if as_json:
+                facts = {"file": each.file, "duration": each.duration, "warnings": each.warnings}
+                emit_json(facts | {"embedding": each.vector.astype(float).round(5).tolist()})
+            if saves:
+                kept.append(each)
+    if kept:
+        path = save_embeddings(kept, Path(out or DEFAULT_OUT))
+        (say if as_json else show)(f"{len(kept)} x {len(kept[0].vector)} values: {path}")
+    raise typer.Exit(batch.exit_code)
+
+
 def _one_format(form: str | None, as_json: bool, as_csv: bool) -> str:
     asked = set(filter(None, (form, as_json and "json", as_csv and "csv")))
     if len(asked) > 1:
@@ -217,4 +254,4 @@ def _one_format(form: str | None, as_json: bool, as_csv: bool) -> str:
     return str(asked.pop()) if asked else "table"
 
 
-COMMANDS = (predict, detect, listen)
+COMMANDS = (predict, detect, listen, embed)

@@ -247,7 +247,7 @@ COMMANDS = (
     download,
     clean,
     _stage("augment", "Split by speaker, then balance the training part."),
-    _stage("extract", "Compute the log-mel features."),
+    _stage("extract", "Compute the features."),
     train,
     evaluate,
     compare,

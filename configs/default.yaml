@@ -27,6 +27,7 @@ augment:
   speed: 1.3               # up to this many times faster, with the pitch kept
 
 extract:
+  encoder: null            # a pretrained model whose embeddings replace the log-mel features
   window: hamming
   window_seconds: 0.04
   hop_seconds: 0.02
@@ -62,7 +63,8 @@ train:
   length_buckets: 1        # more puts clips of like length in a batch, to waste less on padding
   class_weights: false     # true makes every class count equally in the loss
   label_smoothing: 0
-  distort:                 # drawn afresh for each clip in each epoch
+  refit: false             # true trains again after calibrating, with the validation groups added
+  distort:                 # of log-mel features, drawn afresh for each clip in each epoch
     crop: 0                # from each end, up to this share
     pad: 0                 # frames of room tone at each end, up to this many
     stretch: 0             # tempo, up to this share

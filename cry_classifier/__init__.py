@@ -27,12 +27,15 @@ if TYPE_CHECKING:
     from cry_classifier.evaluation.evaluate import evaluate as evaluate
     from cry_classifier.inference.classifier import Classifier as Classifier
     from cry_classifier.inference.detector import Detector as Detector
+    from cry_classifier.inference.encoder import Encoder as Encoder
     from cry_classifier.inference.prediction import Prediction as Prediction
     from cry_classifier.inference.scores import Scores as Scores
     from cry_classifier.inference.stream import Alert as Alert
     from cry_classifier.inference.stream import Stream as Stream
     from cry_classifier.jobs.detect import detect as detect
     from cry_classifier.jobs.detect_outputs import Outputs as Outputs
+    from cry_classifier.jobs.embed import Embedding as Embedding
+    from cry_classifier.jobs.embed import embed as embed
     from cry_classifier.jobs.listen import listen as listen
     from cry_classifier.jobs.predict import predict as predict
     from cry_classifier.training.classifier.train import train as train
@@ -41,6 +44,8 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "comparison.compare": ("compare",),
     "inference.classifier": ("Classifier",),
+    "inference.encoder": ("Encoder",),
+    "jobs.embed": ("Embedding", "embed"),
     "config.pipeline": ("load_config",),
     "jobs.detect": ("detect",),
     "jobs.detect_outputs": ("Outputs",),

@@ -19,7 +19,7 @@ RATE = 16000
 CRY_COMMAND = [sys.executable, "-m", "cry_cli"]
 MODELS = (
     *("reference", "additive", "lstm", "gru", "gru-attention", "bigru", "bigru-attention"),
-    *("deep-crnn", "conv-rnn", "lrcn", "tsgru", "tsesn", "conv-transformer"),
+    *("deep-crnn", "conv-rnn", "lrcn", "tsgru", "tsesn", "conv-transformer", "linear"),
 )
 QUICK = ["train.epochs=2", "evaluate.resamples=100"]
 

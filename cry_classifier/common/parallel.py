@@ -31,10 +31,15 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
-def parallel_map(work: Callable[[T], R], items: Sequence[T], jobs: int | None) -> Iterator[R]:
-    """Yield `work(item)` in order, on `jobs` cores (all of them for None)."""
+def parallel_map(
+    work: Callable[[T], R], items: Sequence[T], jobs: int | None, threads_only: bool = False
+) -> Iterator[R]:
+    """Yield `work(item)` in order, on `jobs` cores (all of them for None).
+
+    `threads_only` is for work that releases the GIL, and shares something large.
+    """
     jobs = min(jobs or core_count(), len(items))
-    if jobs <= 1 or len(items) < MIN_ITEMS_FOR_PROCESSES:
+    if jobs <= 1 or threads_only or len(items) < MIN_ITEMS_FOR_PROCESSES:
         results = map_in_threads(work, items, jobs, ahead=len(items))
     else:
         results = _map_in_processes(work, items, jobs)

@@ -1,6 +1,5 @@
 """What is compared: each candidate is fitted on a fold and predicts its test clips."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +11,9 @@ import numpy as np
 from cry_classifier.common.units import Array, Seconds
 from cry_classifier.comparison.folds import Fold
 from cry_classifier.config.pipeline import Config
+from cry_classifier.corpus.embedding_cache import CachedEncoder
 from cry_classifier.corpus.extract import extract
-from cry_classifier.corpus.manifest import Clip, Manifest, class_counts
+from cry_classifier.corpus.manifest import Clip, Manifest
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ class Network:
     @property
     def identity(self) -> Any:
         sections = {"seed", "augment", "extract", "model", "train"}
-        return self.cleaned.key, self.config.model_dump(include=sections)
+        encoder = self.config.extract.encoder
+        weights = encoder and CachedEncoder(encoder, self.cleaned).digest
+        return self.cleaned.key, self.config.model_dump(include=sections), weights
 
     def fit_predict(self, fold: Fold, workspace: Workspace) -> FoldResult:
         from cry_classifier.training.classifier.fitting import fit_network
@@ -84,31 +86,10 @@ class Network:
         data = extract(self.cleaned, augmented, config.extract, workspace.scratch, workspace.jobs)
         with TemporaryFile(dir=workspace.scratch) as features:
             task = ClassifierTask(data, config, features)
+            if config.train.refit:
+                task.add_validation_to_training()
             network, history = fit_network(task, None, workspace.checkpoints)
             tallies = task.tallies(network, test := data.kept("test"))
         cost = sum(weight.numel() for weight in network.parameters()), history.seconds
         votes, means = [tally.winner for tally in tallies], [tally.mean for tally in tallies]
         return fold_result(test, task.classes, votes, np.array(means), cost)
-
-
-@dataclass(frozen=True)
-class MostFrequent:
-    config: Config
-    cleaned: Manifest
-    name = "most frequent class"
-
-    @property
-    def identity(self) -> Any:
-        return self.name, self.cleaned.key, self.config.augment.model_dump()
-
-    def fit_predict(self, fold: Fold, workspace: Workspace) -> FoldResult:
-        data = fold.augmented(self.cleaned, self.config, workspace.scratch, workspace.jobs)
-        started, test = time.perf_counter(), data.kept("test")
-        # A grouped test split keeps the classes' natural shares, so count before the balancing.
-        natural = [clip for clip in fold.clips if clip.split != "test"]
-        is_grouped = self.config.augment.protocol == "grouped"
-        counts = class_counts(natural if is_grouped else data.kept("train"))
-        classes = sorted(counts)
-        chosen = [classes.index(max(classes, key=counts.__getitem__))] * len(test)
-        scores = np.eye(len(classes))[chosen]
-        return fold_result(test, classes, chosen, scores, (0, time.perf_counter() - started))

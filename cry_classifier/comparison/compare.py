@@ -21,17 +21,17 @@ from cry_classifier.common.storage import (
     write_json,
 )
 from cry_classifier.common.units import AnyPath
+from cry_classifier.comparison.baselines import MfccSvm, MostFrequent
 from cry_classifier.comparison.candidates import (
     Candidate,
     FoldResult,
-    MostFrequent,
     Network,
     Workspace,
 )
 from cry_classifier.comparison.folds import Fold, grouped_folds, published_folds
-from cry_classifier.comparison.probes import SVM_NAME, EncoderProbe, MfccSvm
 from cry_classifier.comparison.summary import summarise_comparison
-from cry_classifier.config.pipeline import Config
+from cry_classifier.config.loading import read_layer
+from cry_classifier.config.pipeline import Config, from_layers
 from cry_classifier.corpus.clean import failures
 from cry_classifier.corpus.manifest import Clip, Manifest
 from cry_classifier.corpus.prepare import bring_up_to_date
@@ -61,7 +61,7 @@ def compare(
     """Cross-validate each config on what the workdir has prepared, and write JSON and HTML reports.
 
     Configs are read as `train` reads them, and `overrides` apply to all. The first sets the folds
-    and the baselines' data. `encoders` are Hugging Face models to try with a linear head.
+    and the baselines' data. `encoders` are Hugging Face models to try as `pretrained`.
     What an earlier comparison has already trained on the same fold is not trained again.
     """
     require_extra("train")
@@ -84,8 +84,8 @@ def compare(
     first = stages[settings.clean.model_dump_json()]
     candidates: list[Candidate] = [
         MostFrequent(settings, first),
-        MfccSvm(SVM_NAME, settings, first),
-        *(EncoderProbe(name, settings, first) for name in dict.fromkeys(encoders)),
+        MfccSvm(settings, first),
+        *(Network(name, _with_encoder(settings, name), first) for name in dict.fromkeys(encoders)),
         *(
             Network(name, config, stages[config.clean.model_dump_json()])
             for name, config in zip(_names(resolved), resolved, strict=True)
@@ -118,6 +118,13 @@ def compare(
     return Comparison(metrics, run.absolute() / "report.html", failures(first))
 
 
+def _with_encoder(settings: Config, encoder: str) -> Config:
+    """The `pretrained` config with this encoder, on the data of `settings`."""
+    pretrained = read_layer("pretrained")
+    design = {section: pretrained[section] for section in ("extract", "model", "train")}
+    return from_layers(settings.model_dump(), design, {"extract": {"encoder": encoder}})
+
+
 def _check_one_protocol(configs: Sequence[Config]) -> None:
     is_leaky = any(config.augment.protocol == "published" for config in configs)
     if is_leaky and any(config.augment != configs[0].augment for config in configs):
@@ -129,7 +136,7 @@ def _check_one_protocol(configs: Sequence[Config]) -> None:
 
 def _names(configs: Sequence[Config]) -> list[str]:
     """Two files may have one name."""
-    seen = Counter({MostFrequent.name: 1, SVM_NAME: 1})
+    seen = Counter({MostFrequent.name: 1, MfccSvm.name: 1})
     names = []
     for config in configs:
         seen[config.name] += 1

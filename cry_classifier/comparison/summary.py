@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cry_classifier.comparison.candidates import FoldResult, MostFrequent
+from cry_classifier.comparison.baselines import MfccSvm, MostFrequent
+from cry_classifier.comparison.candidates import FoldResult
 from cry_classifier.comparison.permutation import corrected, p_value, shuffled_labels
-from cry_classifier.comparison.probes import SVM_NAME
 from cry_classifier.config.pipeline import Config
 from cry_classifier.evaluation.bootstrap import resampling_units
 from cry_classifier.evaluation.metrics import Predictions, intervals_of
@@ -22,7 +22,7 @@ def summarise_comparison(
     results: Mapping[str, Sequence[FoldResult]], config: Config, facts: Summary
 ) -> Summary:
     """Pool each candidate's predictions over the folds. All were tested on the same clips."""
-    clips = [clip for result in results[SVM_NAME] for clip in result.clips]
+    clips = [clip for result in results[MfccSvm.name] for clip in result.clips]
     every = [result for own in results.values() for result in own]
     classes = sorted({clip["label"] for clip in clips}.union(*(o.scores for o in every)))
     # A clip is tested once in each repeat, and is drawn with all of its predictions.
@@ -35,12 +35,12 @@ def summarise_comparison(
     resampled = {
         name: own.resampled(drawn, config.evaluate.resamples) for name, own in predictions.items()
     }
-    svm = predictions[SVM_NAME].figures()
+    svm = predictions[MfccSvm.name].figures()
 
     models: list[Summary] = []
     for name, own in predictions.items():
         figures = _with_gain(own.figures(), svm)
-        samples = list(map(_with_gain, resampled[name], resampled[SVM_NAME]))
+        samples = list(map(_with_gain, resampled[name], resampled[MfccSvm.name]))
         by_chance = own.macro_aucs(shuffled_labels(own.truth, groups, config.compare.permutations))
         models.append(
             {
@@ -58,7 +58,7 @@ def summarise_comparison(
         model["corrected_p_value"] = p
 
     summary = facts | {
-        "folds": len(results[SVM_NAME]),
+        "folds": len(results[MfccSvm.name]),
         "clips": len(distinct),
         "groups": len(set(groups)),
         "resampled": units.kind,
@@ -99,7 +99,9 @@ LEGEND = (
 
 def _gain_cell(model: dict[str, Any]) -> str:
     low, high = model["intervals"][GAIN]
-    return "" if model["name"] == SVM_NAME else f"{model[GAIN]:+.2f} ({low:+.2f} to {high:+.2f})"
+    return (
+        "" if model["name"] == MfccSvm.name else f"{model[GAIN]:+.2f} ({low:+.2f} to {high:+.2f})"
+    )
 
 
 def _with_gain(figures: dict[str, float], svm: dict[str, float]) -> dict[str, float]:

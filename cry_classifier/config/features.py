@@ -26,6 +26,8 @@ class MelConfig(Section):
 
 
 class FeatureConfig(MelConfig):
+    # Left out when unset, so that data prepared before it existed keeps its key.
+    encoder: str | None = Field(None, min_length=1, exclude_if=lambda name: name is None)
     channels: Literal["stereo", "delta"]
     normalize: Literal["band", "file"]
     frames: Annotated[int, Field(ge=4, le=MAX_FRAMES)] | Literal["auto"]

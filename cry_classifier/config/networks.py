@@ -13,7 +13,7 @@ from pydantic import Field, create_model, model_validator
 
 from cry_classifier.common.errors import UsageError
 from cry_classifier.config.loading import Layer, hint, read_layer, shipped_names
-from cry_classifier.config.section import Count, Fraction, Positive, Section
+from cry_classifier.config.section import Count, Fraction, NonNegative, Positive, Section
 
 Width = Annotated[int, Field(ge=1, le=4096)]
 Frames = Annotated[int, Field(ge=1, le=1024)]
@@ -150,6 +150,13 @@ class ConvTransformerConfig(Family):
         if self.width % self.heads or self.patch_frames % self.tile:
             raise ValueError("width must be a multiple of heads, and patch_frames of tile")
         return self
+
+
+class LinearConfig(Family):
+    family: Literal["linear"]
+    reach: Annotated[int, Field(ge=0)]
+    deviation: NonNegative
+    ridge: Positive
 
 
 def family_names() -> list[str]:

@@ -63,6 +63,7 @@ class TrainConfig(LoopConfig):
     length_buckets: Count
     class_weights: bool
     label_smoothing: Fraction
+    refit: bool
     distort: DistortConfig
 
 
@@ -100,6 +101,15 @@ class Config(Section):
     def _pooling_leaves_a_band(self) -> Self:
         if not self.model.pooled_bands(self.extract.bands):
             raise ValueError("model.convolutions pool away all of extract.bands")
+        return self
+
+    @model_validator(mode="after")
+    def _embeddings_go_to_a_linear_head(self) -> Self:
+        if self.extract.encoder and self.model.family != "linear":
+            raise ValueError(
+                f"extract.encoder needs model.family=linear, and {self.model.family} reads log-mel "
+                "features. Use --config pretrained for one, or prepare with custom for the other"
+            )
         return self
 
 

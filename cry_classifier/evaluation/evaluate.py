@@ -16,7 +16,7 @@ from cry_classifier.config.loading import override_layer, read_layer
 from cry_classifier.config.pipeline import Config, from_layers
 from cry_classifier.corpus.clean import clean, failures
 from cry_classifier.corpus.download import absolute_source, download
-from cry_classifier.corpus.extract import stored_features, wav_features
+from cry_classifier.corpus.extract import stored_features, wav_windows
 from cry_classifier.corpus.manifest import Clip, Manifest, class_counts, in_words, is_whole
 from cry_classifier.corpus.split import with_groups
 from cry_classifier.corpus.workdir import data_folder, own_detector
@@ -155,9 +155,9 @@ def _tally_npz(classifier: Classifier, folder: Path, clip: Clip) -> Tally:
 
 
 def _tally_wav(classifier: Classifier, folder: Path, clip: Clip) -> Tally:
-    info, front_end = classifier.info, classifier.folder.front_end
-    windows = wav_features(folder / f"{clip.id}.wav", front_end, info.features, info.frames)
-    return classifier.tally(windows, clip.cries)
+    front_end, frames = classifier.folder.front_end, classifier.info.frames
+    windows = wav_windows(folder / f"{clip.id}.wav", front_end, frames)
+    return classifier.tally(list(map(classifier.features, windows)), clip.cries)
 
 
 def _write_reports(metrics: Summary, classifier: Classifier, runs: Path, other_data: str) -> Path:

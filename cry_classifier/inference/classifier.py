@@ -20,6 +20,7 @@ from cry_classifier.config.features import MAX_FRAMES, FeatureConfig
 from cry_classifier.config.section import NonNegative, Positive, Section
 from cry_classifier.features.mel import as_batch, clip_features
 from cry_classifier.inference.detector import Detector
+from cry_classifier.inference.encoder import encoder_of
 from cry_classifier.inference.model_folder import BUNDLED, ModelFolder, damaged
 from cry_classifier.inference.prediction import Prediction
 from cry_classifier.inference.voting import MIN_CONFIDENT_PROBABILITY, Tally, calibrated
@@ -172,6 +173,12 @@ class Classifier:
         )
         return self._with_classes(prediction, tally) if tally else prediction
 
+    def features(self, samples: Samples) -> Array:
+        """The network's input for a window of audio at the model's rate."""
+        if self.info.features.encoder:
+            return encoder_of(self.folder).features(samples, self.folder.front_end)
+        return clip_features(samples, self.folder.front_end, self.info.features)
+
     def score(self, window: Array) -> tuple[Array, Array]:
         """A window's (frames, classes) probabilities, and the attention each frame received."""
         features, lengths = as_batch([window], self.info.frames)
@@ -182,7 +189,9 @@ class Classifier:
 
     def tally(self, windows: Sequence[Array], cries: Sequence[Span]) -> Tally:
         frames = np.concatenate([self.score(window)[0] for window in windows])
-        return tally_frames(frames, cries, self.folder.front_end.frame_seconds)
+        return Tally.of(
+            frames[voting_frames(cries, len(frames), self.folder.front_end.frame_seconds)]
+        )
 
     def _windows(
         self, recording: Recording, found: Detection | None, threads: int, keep_all: bool
@@ -204,8 +213,7 @@ class Classifier:
             samples = mono_or_stereo(window.samples, found.channel if found else None)
             if not window.voters.any():
                 return Window(samples, window.voters, None)
-            features = clip_features(samples, front_end, self.info.features)
-            return Window(samples, window.voters, self.score(features))
+            return Window(samples, window.voters, self.score(self.features(samples)))
 
         return map_in_threads(scored, unscored(), threads)
 
@@ -223,7 +231,7 @@ class Classifier:
         )
 
 
-def tally_frames(probabilities: Array, cries: Sequence[Span], frame: Seconds) -> Tally:
-    """Count a clip's frames: those in its cries, or all of them if it has none marked."""
-    voters = frames_in(cries, len(probabilities), frame)
-    return Tally.of(probabilities[voters] if voters.any() else probabilities)
+def voting_frames(cries: Sequence[Span], count: int, frame: Seconds) -> Array:
+    """Which frames of a labelled clip vote: those in its cries, or all if it has none marked."""
+    in_cries = frames_in(cries, count, frame)
+    return in_cries if in_cries.any() else ~in_cries

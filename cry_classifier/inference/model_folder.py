@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 
 from cry_classifier.common.errors import UsageError
+from cry_classifier.common.onnx import open_session
 from cry_classifier.common.storage import new_folder, short_digest, write_file, write_json
 from cry_classifier.common.units import AnyPath, Array
 from cry_classifier.config.section import Section
@@ -20,7 +21,7 @@ from cry_classifier.features.mel import FRONT_END_FILE, MelFrontEnd
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 INDEX_FILE, NETWORK_FILE, WEIGHTS_FILE = "model.json", "network.onnx", "weights.safetensors"
 CARD_FILE = "MODEL_CARD.md"
 BUNDLED = "bundled"
@@ -117,18 +118,6 @@ def write_model_folder(
             write_file(partial / name, content)
         write_file(partial / CARD_FILE, card)
         write_json(partial / INDEX_FILE, index)
-
-
-def open_session(network: bytes) -> "InferenceSession":
-    """One thread a call: callers run files side by side, and results do not vary with cores."""
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    options.enable_mem_pattern = False  # It keeps a block of memory for each input shape.
-    return onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
 
 
 def damaged(path: Path, cause: str) -> UsageError:

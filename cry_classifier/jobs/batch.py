@@ -114,9 +114,13 @@ def output_folder(folder: AnyPath, inputs: list[Input | Failure]) -> Path:
 
 
 def run_batch(
-    work: Callable[[Input], R], inputs: list[Input | Failure], jobs: int | None, description: str
+    work: Callable[[Input], R],
+    inputs: list[Input | Failure],
+    jobs: int | None,
+    description: str,
+    threads_only: bool = False,
 ) -> Iterator[R | Failure]:
-    results = parallel_map(partial(_attempt, work), inputs, jobs)
+    results = parallel_map(partial(_attempt, work), inputs, jobs, threads_only)
     yield from track(results, description, len(inputs))
 
 

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+LOGIT_SCALE = 8.0  # Turns a regression's outputs of 0 to 1 into logits. Calibration corrects it.
+
 
 class Batch(NamedTuple):
     features: Tensor

@@ -8,9 +8,13 @@ from torch.nn import functional as F
 
 from cry_classifier.config.networks import TsesnConfig
 from cry_classifier.networks.active_frames import ActiveFrames
-from cry_classifier.networks.base import Batch, ClosedFormClassifier, rows_at, valid_frames
-
-LOGIT_SCALE = 8.0  # Turns outputs of about 0 to 1 into logits. Calibration corrects it.
+from cry_classifier.networks.base import (
+    LOGIT_SCALE,
+    Batch,
+    ClosedFormClassifier,
+    rows_at,
+    valid_frames,
+)
 
 
 class TaskSynchronizedESN(nn.Module):

@@ -145,7 +145,7 @@ def test_a_pretrained_encoder_joins_with_a_linear_head(tmp_path, kind):
     prepare(tmp_path)
     probe = by_name(api.compare(encoders=["encoder"]).metrics)["encoder"]
     assert probe["macro_auc"] > 0.9
-    assert probe["parameters"] == 2 * 16 + 1
+    assert probe["parameters"] == 2 * (2 * 2 * 16 + 1), "two classes, statistics and layers"
     (tmp_path / "empty").mkdir()
     with pytest.raises(UsageError, match="Could not load 'empty'"):
         api.compare(encoders=["empty"])

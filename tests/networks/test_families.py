@@ -10,7 +10,7 @@ from cry_classifier.networks.families import build_network
 
 
 def network_of(name, bands=40):
-    dropout = [] if name == "tsesn" else ["model.dropout=0"]
+    dropout = [] if name in ("tsesn", "linear") else ["model.dropout=0"]
     return build_network(load_config(name, dropout).model, bands, 3)
 
 

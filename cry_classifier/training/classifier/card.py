@@ -20,6 +20,13 @@ def classifier_card(info: ClassifierInfo, data: Manifest, history: History) -> s
         origin = f"[{CORPUS.repository}](https://github.com/{CORPUS.repository}): {CORPUS.credit}."
     else:
         origin = "The trainer's own recordings."
+    if info.features.encoder:
+        origin += (
+            f"\n\n`encoder.onnx` holds the weights of {_as_text(info.features.encoder)}, "
+            "under that model's licence."
+        )
+    if info.config["train"]["refit"]:
+        origin += "\n\nAfter calibration, the validation clips were added to the training clips."
     table = "\n".join(rows)
     return f"""# Classifier: {_as_text(info.config["name"])}
 

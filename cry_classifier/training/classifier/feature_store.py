@@ -33,6 +33,10 @@ class FeatureStore:
                 scratch.write(window.astype(np.float32).tobytes())
 
     @property
+    def bands(self) -> int:
+        return self._width // 2
+
+    @property
     def size_in_bytes(self) -> int:
         return 4 * self._rows * self._width
 

@@ -8,9 +8,11 @@ import numpy as np
 from torch import Tensor, nn
 
 from cry_classifier.common.units import Array
-from cry_classifier.corpus.manifest import Clip, Manifest, class_counts
+from cry_classifier.corpus.embedding_cache import CachedEncoder
+from cry_classifier.corpus.manifest import Clip, Manifest, Split, class_counts
 from cry_classifier.features.mel import FRONT_END_FILE, as_batch
-from cry_classifier.inference.classifier import Classifier, ClassifierInfo, Skill
+from cry_classifier.inference.classifier import Classifier, ClassifierInfo
+from cry_classifier.inference.encoder import ENCODER_FILE
 from cry_classifier.inference.model_folder import WEIGHTS_FILE, write_model_folder
 from cry_classifier.inference.voting import calibrated
 from cry_classifier.networks.base import ClosedFormClassifier, FrameClassifier
@@ -43,7 +45,7 @@ def fit_network(
     config = task.config
     with training_runtime(task.device):
         seed_torch(config.seed)
-        network = build_network(config.model, config.extract.bands, len(task.classes))
+        network = build_network(config.model, task.features.bands, len(task.classes))
         if start:
             same_classes = start.info.classes == task.classes
             load_weights(network, start.folder, None if same_classes else "head")
@@ -54,9 +56,23 @@ def fit_network(
     return network, replace(history, seconds_before=seconds)
 
 
+def calibrate(
+    network: FrameClassifier, task: ClassifierTask, planned: Manifest, start: Classifier | None
+) -> float:
+    """The weight of the network's evidence, from the validation groups."""
+    if task.config.augment.protocol == "published":
+        return 1.0  # Nothing is held out, so the network's own probabilities stand.
+    if not (clips := _unseen(task, "validation", start)):
+        return 0.0
+    means, groups = _means(network, task, clips), [clip.group for clip in clips]
+    rates = task.trained_rates, _base_rates(task, planned)
+    return fit_evidence_weight(means, task.targets(clips), groups, *rates)
+
+
 def write_classifier(
     network: FrameClassifier,
     history: History,
+    evidence_weight: float,
     task: ClassifierTask,
     planned: Manifest,
     start: Classifier | None,
@@ -65,17 +81,16 @@ def write_classifier(
     config, data = task.config, task.data
     files = {WEIGHTS_FILE: settle_weights(network), FRONT_END_FILE: task.front_end.to_bytes()}
 
-    seen_before = set(start.info.seen if start else ())
+    if config.extract.encoder:
+        files[ENCODER_FILE] = CachedEncoder(config.extract.encoder, data).graph()
     used = (clip.identities for clip in data.clips if clip.split != "test")
-    # Base rates are those of the recordings, before any balancing.
-    natural = class_counts(c for c in planned.clips if c.split != "test" and not c.copy_of)
-    base_rates = np.array([natural[label] + 1.0 for label in task.classes])
-    base_rates /= base_rates.sum()
-    if config.augment.protocol == "grouped":
-        weight, skill = _calibrate(network, task, base_rates, seen_before)
-    else:
-        # Nothing is held out to calibrate on, so the network's own probabilities stand.
-        weight, skill, base_rates = 1.0, None, task.trained_rates
+    base_rates = _base_rates(task, planned)
+    skill = None
+    if config.augment.protocol == "grouped" and (test := _unseen(task, "test", start)):
+        means = _means(network, task, test)
+        probabilities = calibrated(means, evidence_weight, task.trained_rates, base_rates)
+        groups, resamples = [clip.group for clip in test], config.evaluate.resamples
+        skill = measure_skill(probabilities, task.targets(test), groups, base_rates, resamples)
 
     info = ClassifierInfo(
         classes=task.classes,
@@ -86,9 +101,9 @@ def write_classifier(
         frames=data.facts["frames"],
         base_rates=base_rates.tolist(),
         trained_rates=task.trained_rates.tolist(),
-        evidence_weight=weight,
+        evidence_weight=evidence_weight,
         skill=skill,
-        seen=sorted(seen_before.union(*used)),
+        seen=sorted(set(start.info.seen if start else ()).union(*used)),
         data=data.key,
         # A model is passed around; the path to its owner's recordings should not be.
         config=config.model_dump(mode="json", exclude={"download"}),
@@ -105,25 +120,20 @@ def write_classifier(
     return info
 
 
-def _calibrate(
-    network: nn.Module, task: ClassifierTask, base_rates: Array, seen_before: set[str]
-) -> tuple[float, Skill | None]:
-    """Weigh the evidence on the validation groups, then test the result on the test groups."""
-    validation, test = (
-        [clip for clip in task.known(task.data.kept(split)) if not clip.identities & seen_before]
-        for split in ("validation", "test")
-    )
+def _base_rates(task: ClassifierTask, planned: Manifest) -> Array:
+    """The classes' shares among the recordings, before any balancing."""
+    if task.config.augment.protocol == "published":
+        return task.trained_rates
+    natural = class_counts(c for c in planned.clips if c.split != "test" and not c.copy_of)
+    counts = np.array([natural[label] + 1.0 for label in task.classes])
+    return counts / counts.sum()
 
-    def means(clips: list[Clip]) -> Array:
-        return np.array([tally.mean for tally in task.tallies(network, clips)])
 
-    rates = (task.trained_rates, base_rates)
-    if not validation:
-        return 0.0, None
-    groups = [clip.group for clip in validation]
-    weight = fit_evidence_weight(means(validation), task.targets(validation), groups, *rates)
-    if not test:
-        return weight, None
-    probabilities, groups = calibrated(means(test), weight, *rates), [clip.group for clip in test]
-    resamples = task.config.evaluate.resamples
-    return weight, measure_skill(probabilities, task.targets(test), groups, base_rates, resamples)
+def _unseen(task: ClassifierTask, split: Split, start: Classifier | None) -> list[Clip]:
+    """The clips of a split, less any that the model being fine-tuned has met."""
+    seen = set(start.info.seen if start else ())
+    return [clip for clip in task.known(task.data.kept(split)) if not clip.identities & seen]
+
+
+def _means(network: nn.Module, task: ClassifierTask, clips: list[Clip]) -> Array:
+    return np.array([tally.mean for tally in task.tallies(network, clips)])

@@ -5,6 +5,7 @@ if none is marked.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import IO
 
@@ -14,11 +15,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from cry_classifier.annotations.spans import frames_in
 from cry_classifier.common.units import Array
 from cry_classifier.config.pipeline import Config
 from cry_classifier.corpus.manifest import Clip, Manifest
 from cry_classifier.features.mel import FRONT_END_FILE, MelFrontEnd
+from cry_classifier.inference.classifier import voting_frames
 from cry_classifier.inference.voting import Tally
 from cry_classifier.networks.base import Batch
 from cry_classifier.training.classifier.distortion import distort
@@ -42,10 +43,17 @@ class ClassifierTask:
         room = RESIDENT_SHARE * torch.cuda.mem_get_info()[0] if self.device.type == "cuda" else 0
         if self.features.size_in_bytes < room:
             self.features.move_to(self.device)
-        self.train_on(data.kept("train"))
+        self._list_examples()
 
-    def train_on(self, clips: Sequence[Clip]) -> None:
-        """Draw batches from these clips, and weigh the classes by their voting frames."""
+    def add_validation_to_training(self) -> None:
+        moved = {clip.id for clip in self.known(self.data.kept("validation"))}
+        clips = [replace(c, split="train") if c.id in moved else c for c in self.data.clips]
+        self.data = replace(self.data, clips=clips)
+        self._list_examples()
+
+    def _list_examples(self) -> None:
+        """List the training windows, and weigh the classes by their voting frames."""
+        clips = self.data.kept("train")
         self._examples = [
             (clip, index) for clip, index in _windows_of(clips) if self.voters(clip)[index].any()
         ]
@@ -67,8 +75,8 @@ class ClassifierTask:
 
     def voters(self, clip: Clip) -> list[Array]:
         """For each window of a clip, which of its frames vote."""
-        in_cries = frames_in(clip.cries, sum(clip.windows), self.front_end.frame_seconds)
-        return np.split(in_cries if in_cries.any() else ~in_cries, np.cumsum(clip.windows)[:-1])
+        voters = voting_frames(clip.cries, sum(clip.windows), self.front_end.frame_seconds)
+        return np.split(voters, np.cumsum(clip.windows)[:-1])
 
     def batches(
         self, network: nn.Module, epoch: int, size: int, rng: np.random.Generator
@@ -89,6 +97,8 @@ class ClassifierTask:
 
     def distorted(self, *batch: Tensor) -> Batch:
         features, lengths, voters, targets = (part.to(self.device) for part in batch)
+        if self.config.extract.encoder:
+            return Batch(features, lengths, voters, targets)
         config, has_delta = self.config.train.distort, self.config.extract.channels == "delta"
         return Batch(*distort(features, lengths, voters, config, has_delta), targets)
 

@@ -52,7 +52,7 @@ def train(
     assert planned is not None
     assert data is not None
 
-    from cry_classifier.training.classifier.fitting import fit_network, write_classifier
+    from cry_classifier.training.classifier.fitting import calibrate, fit_network, write_classifier
     from cry_classifier.training.classifier.task import ClassifierTask
     from cry_classifier.training.process_group import current_group
     from cry_classifier.training.shared_run import training_run
@@ -70,8 +70,13 @@ def train(
         with TemporaryFile(dir=run if group.is_leader else folder) as scratch:
             task = ClassifierTask(data, resolved, scratch)
             network, history = fit_network(task, start, run)
+            weight = group.from_leader(lambda: calibrate(network, task, planned, start))
+            if resolved.train.refit:
+                log.info("Training again, with the validation groups added")
+                task.add_validation_to_training()
+                network, history = fit_network(task, start, run / "refit")
             info = group.from_leader(
-                lambda: write_classifier(network, history, task, planned, start, run)
+                lambda: write_classifier(network, history, weight, task, planned, start, run)
             )
     return Trained(run.absolute() / "model", info, history.epochs, history.best_epoch)
 
@@ -82,7 +87,7 @@ def _with_design_of(start: Classifier, config: Config) -> Config:
     log.info("Fine-tuning %s, with its network, sample rate and features", start.folder.path)
     design = {
         "clean": {"sample_rate": start.folder.front_end.rate},
-        "extract": start.info.features.model_dump(exclude={"frames"}),
+        "extract": {"encoder": None} | start.info.features.model_dump(exclude={"frames"}),
         "model": from_layers({"model": start.info.config["model"]}).model.model_dump(),
     }
     return from_layers(config.model_dump(), design)

@@ -1,47 +1,57 @@
-"""Candidates that describe each clip by one vector, and fit a scikit-learn model to those."""
+"""The two baselines of every comparison: the most frequent class, and an SVM on MFCCs."""
 
 import time
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cry_classifier.audio.channels import loudest
 from cry_classifier.audio.recording import Recording
 from cry_classifier.common.progress import track
-from cry_classifier.common.units import Array, Samples
+from cry_classifier.common.units import Array
 from cry_classifier.comparison.candidates import FoldResult, Workspace, fold_result
 from cry_classifier.comparison.folds import Fold
 from cry_classifier.config.pipeline import Config
-from cry_classifier.corpus.manifest import SPLITS, Clip, Manifest
+from cry_classifier.corpus.manifest import SPLITS, Clip, Manifest, class_counts
 from cry_classifier.evaluation.metrics import Predictions
 from cry_classifier.features.mel import DYNAMIC_RANGE_DB, MelFrontEnd, decibels, delta
 
-if TYPE_CHECKING:
-    from cry_classifier.features.encoder import PretrainedEncoder
-
 MFCC_COUNT = 20
-SVM_NAME = "MFCC + SVM"
+MFCC_WINDOW = {"window_seconds": 0.032, "hop_seconds": 0.016}  # where the config has an encoder
+SVM_STRENGTHS = (10, 1, 100)  # The validation split chooses. The first wins a tie.
 
 
-@dataclass
-class Probe(ABC):
-    name: str
+@dataclass(frozen=True)
+class MostFrequent:
+    config: Config
+    cleaned: Manifest
+    name = "most frequent class"
+
+    @property
+    def identity(self) -> Any:
+        return self.name, self.cleaned.key, self.config.augment.model_dump()
+
+    def fit_predict(self, fold: Fold, workspace: Workspace) -> FoldResult:
+        data = fold.augmented(self.cleaned, self.config, workspace.scratch, workspace.jobs)
+        started, test = time.perf_counter(), data.kept("test")
+        # A grouped test split keeps the classes' natural shares, so count before the balancing.
+        natural = [clip for clip in fold.clips if clip.split != "test"]
+        is_grouped = self.config.augment.protocol == "grouped"
+        counts = class_counts(natural if is_grouped else data.kept("train"))
+        classes = sorted(counts)
+        chosen = [classes.index(max(classes, key=counts.__getitem__))] * len(test)
+        scores = np.eye(len(classes))[chosen]
+        return fold_result(test, classes, chosen, scores, (0, time.perf_counter() - started))
+
+
+@dataclass(frozen=True)
+class MfccSvm:
     config: Config
     cleaned: Manifest
     _vectors: dict[str, Array] = field(default_factory=dict)
-
-    @abstractmethod
-    def embed(self, samples: Samples) -> Array: ...
-
-    @abstractmethod
-    def estimators(self) -> list[Any]:
-        """Estimators for the validation split to choose among. The first wins a tie."""
-
-    @abstractmethod
-    def size(self, estimator: Any) -> int: ...
+    name = "MFCC + SVM"
 
     @property
     def identity(self) -> Any:
@@ -49,6 +59,7 @@ class Probe(ABC):
 
     def fit_predict(self, fold: Fold, workspace: Workspace) -> FoldResult:
         from sklearn.preprocessing import StandardScaler
+        from sklearn.svm import SVC
 
         data = fold.augmented(self.cleaned, self.config, workspace.scratch, workspace.jobs)
         clips = data.kept()
@@ -60,72 +71,33 @@ class Probe(ABC):
         vectors = StandardScaler().fit(vectors[train]).transform(vectors)
         validation &= labels >= 0
 
-        def skill(estimator: Any) -> float:
-            chosen, scores = _predict(estimator, vectors[validation])
+        def skill(svm: SVC) -> float:
+            chosen, scores = _predict(svm, vectors[validation])
             return Predictions(labels[validation], chosen, scores).figures()["balanced_accuracy"]
 
-        options = self.estimators()[: None if validation.any() else 1]
-        fitted = [option.fit(vectors[train], labels[train]) for option in options]
+        fitted = [
+            SVC(C=c, class_weight="balanced", random_state=0).fit(vectors[train], labels[train])
+            for c in SVM_STRENGTHS[: None if validation.any() else 1]
+        ]
         best = max(fitted, key=skill) if len(fitted) > 1 else fitted[0]
-        cost = self.size(best), time.perf_counter() - started
+        cost = best.support_vectors_.size + best.dual_coef_.size, time.perf_counter() - started
         chosen, scores = _predict(best, vectors[test])
         return fold_result(data.kept("test"), classes, chosen.tolist(), scores, cost)
+
+    @cached_property
+    def _front_end(self) -> MelFrontEnd:
+        mel = self.config.extract
+        mel = mel.model_copy(update=MFCC_WINDOW) if mel.encoder else mel
+        return MelFrontEnd.design(mel, self.cleaned.facts["rate"])
 
     def _vector(self, clip: Clip, augmented: Manifest) -> Array:
         # A copy is drawn afresh in each fold, so only the originals can be kept.
         if clip.copy_of or clip.id not in self._vectors:
             folder = (augmented if clip.copy_of else self.cleaned).folder
             samples = Recording(folder / f"{clip.id}.wav").read()
-            self._vectors[clip.id] = self.embed(samples[loudest(samples)])
+            power = self._front_end.power(samples[loudest(samples)])
+            self._vectors[clip.id] = mfcc_statistics(decibels(power))
         return self._vectors[clip.id]
-
-
-class MfccSvm(Probe):
-    @cached_property
-    def _front_end(self) -> MelFrontEnd:
-        return MelFrontEnd.design(self.config.extract, self.cleaned.facts["rate"])
-
-    def embed(self, samples: Samples) -> Array:
-        return mfcc_statistics(decibels(self._front_end.power(samples)))
-
-    def estimators(self) -> list[Any]:
-        from sklearn.svm import SVC
-
-        return [
-            SVC(C=strength, class_weight="balanced", random_state=0) for strength in (10, 1, 100)
-        ]
-
-    def size(self, estimator: Any) -> int:
-        return estimator.support_vectors_.size + estimator.dual_coef_.size
-
-
-class EncoderProbe(Probe):
-    """A linear head on the frozen encoder that `name` gives."""
-
-    @cached_property
-    def encoder(self) -> "PretrainedEncoder":
-        from cry_classifier.features.encoder import PretrainedEncoder
-
-        return PretrainedEncoder(self.name)
-
-    @property
-    def identity(self) -> Any:
-        return super().identity, self.encoder.digest
-
-    def embed(self, samples: Samples) -> Array:
-        layers = self.encoder.layers(samples, self.cleaned.facts["rate"])
-        return layers.mean(dim=0).flatten().numpy()
-
-    def estimators(self) -> list[Any]:
-        from sklearn.linear_model import LogisticRegression
-
-        return [
-            LogisticRegression(C=strength, class_weight="balanced", max_iter=1000, random_state=0)
-            for strength in (0.01, 0.001, 0.1)
-        ]
-
-    def size(self, estimator: Any) -> int:
-        return estimator.coef_.size + estimator.intercept_.size
 
 
 def mfcc_statistics(log_mel: Array) -> Array:
