@@ -222,26 +222,29 @@ def embed(
         ),
     ] = None,
     as_json: options.Json = False,
-    out: options.Out = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A new npz file. [default: embeddings.npz]")
+    ] = None,
     jobs: options.Jobs = None,
     shard: options.Shard = None,
 ) -> None:
-    """Compute one embedding for each file, into embeddings.npz or as JSON."""
-    from cry_classifier.jobs.batch import DEFAULT_OUT
+    """Compute one embedding for each file, into an npz file or as JSON."""
     from cry_classifier.jobs.embed import save_embeddings
 
-    saves, kept = out or not as_json, []
+    out, kept = out or (None if as_json else Path("embeddings.npz")), []
+    if out and out.exists():
+        raise UsageError(f"{out} exists. Give --out the name of a new file.")
     with talking(bars=not (as_json and sys.stdout.isatty())):
         results = cry.embed(paths, encoder=encoder, jobs=jobs, shard=_shard(shard))
         for each in (batch := Batch(results, as_json)):
             if as_json:
                 facts = {"file": each.file, "duration": each.duration, "warnings": each.warnings}
                 emit_json(facts | {"embedding": each.vector.astype(float).round(5).tolist()})
-            if saves:
+            if out:
                 kept.append(each)
-    if kept:
-        path = save_embeddings(kept, Path(out or DEFAULT_OUT))
-        (say if as_json else show)(f"{len(kept)} x {len(kept[0].vector)} values: {path}")
+    if out and kept:
+        save_embeddings(kept, out)
+        (say if as_json else show)(f"{len(kept)} x {len(kept[0].vector)} values: {out}")
     raise typer.Exit(batch.exit_code)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cry_classifier.audio.recording import Recording
 from cry_classifier.common.errors import Failure
-from cry_classifier.common.storage import write_beside
+from cry_classifier.common.storage import write_file
 from cry_classifier.common.units import AnyPath, Array, Seconds
 from cry_classifier.inference.encoder import Encoder
 from cry_classifier.jobs.batch import Input, find_inputs, in_shard, run_batch
@@ -44,8 +44,8 @@ def embed(
     return run_batch(work, inputs, jobs, "Embedding", threads_only=True)
 
 
-def save_embeddings(embeddings: Sequence[Embedding], folder: Path) -> Path:
-    """Write an npz of `files` and `embeddings`, a row a file, without replacing another."""
+def save_embeddings(embeddings: Sequence[Embedding], path: Path) -> None:
+    """Write an npz of `files` and `embeddings`, a row a file."""
     files, vectors = [each.file for each in embeddings], [each.vector for each in embeddings]
     np.savez(buffer := io.BytesIO(), files=np.array(files), embeddings=np.array(vectors))
-    return write_beside(folder / "embeddings.npz", buffer.getvalue())
+    write_file(path, buffer.getvalue())

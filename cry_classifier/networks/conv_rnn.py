@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from cry_classifier.config.networks import ConvRnnConfig, WindowCell, WindowPooling
 from cry_classifier.networks.base import sliding
-from cry_classifier.networks.recurrent import CELLS, RecurrentClassifier
+from cry_classifier.networks.recurrent import CELLS, RecurrentClassifier, rnn_states
 
 
 class ConvolutionalRNN(nn.Module):
@@ -53,7 +53,7 @@ class ConvolutionalRNN(nn.Module):
         if count < 1:
             raise ValueError(f"{time} frames are too few for a window of {size}")
         before = max((count - 1) * stride + size - time, 0) // 2
-        states = self.rnn(sliding(frames, size, stride, before, count).flatten(0, 1))[0]
+        states = rnn_states(self.rnn, sliding(frames, size, stride, before, count).flatten(0, 1))
         if self.pooling == "last":
             pooled = torch.cat([states[:, -1, : self.width], states[:, 0, self.width :]], dim=1)
         else:

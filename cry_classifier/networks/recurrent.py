@@ -33,7 +33,7 @@ class Recurrent(nn.Module):
 
     def _states(self, rnn: nn.Module, frames: Tensor, order: Tensor | None = None) -> Tensor:
         if not (self.training and frames.is_cpu and frames.shape[2] >= WIDE_INPUT):
-            return rnn(frames if order is None else rows_at(frames, order))[0]
+            return rnn_states(rnn, frames if order is None else rows_at(frames, order))
         # Nearly all of the work is the input's product. Torch's CPU kernels would first copy the
         # input to time-major order, and its LSTM takes twice as long over the gradients.
         from_input, from_state, input_bias, state_bias = rnn.parameters()
@@ -46,6 +46,14 @@ class Recurrent(nn.Module):
             hidden, memory = step(drive, F.linear(hidden, from_state, state_bias), memory)
             states.append(hidden)
         return torch.stack(states, dim=1)
+
+
+def rnn_states(rnn: nn.Module, frames: Tensor) -> Tensor:
+    """Autocast runs cuDNN's RNNs in float16, whatever its own type. Gradients would underflow."""
+    if not torch.is_autocast_enabled(frames.device.type):
+        return rnn(frames)[0]
+    with torch.autocast(frames.device.type, enabled=False):
+        return rnn(frames.float())[0]
 
 
 def _wide_linear(frames: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

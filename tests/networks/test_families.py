@@ -70,3 +70,16 @@ def test_the_deep_crnn_is_the_published_one():
     network.head.weight.data.zero_()
     logits, _ = network(torch.randn(1, 2, 9, 40), torch.tensor([9]))
     torch.testing.assert_close(logits[0, 0].exp(), network.head.bias.sigmoid())
+
+
+@pytest.mark.parametrize("name", ["bigru", "deep-crnn", "conv-rnn"])
+def test_recurrent_layers_stay_out_of_autocast(name):
+    network, seen = network_of(name).eval(), set()
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.RNNBase):
+            layer.register_forward_hook(
+                lambda _, inputs, __: seen.add((inputs[0].dtype, torch.is_autocast_enabled("cpu")))
+            )
+    with torch.autocast("cpu", torch.bfloat16):
+        network(torch.randn(1, 2, 5, 40), torch.tensor([5]))
+    assert seen == {(torch.float32, False)}

@@ -12,6 +12,7 @@ import pytest
 import torch
 from builders import QUICK
 from safetensors.torch import load_file
+from torch.torch_version import TorchVersion
 
 import cry_classifier as api
 from cry_classifier.common.errors import UsageError
@@ -19,6 +20,7 @@ from cry_classifier.config.networks import family_names
 from cry_classifier.networks.families import build_network
 from cry_classifier.training.classifier.task import ClassifierTask
 from cry_classifier.training.process_group import ProcessGroup
+from cry_classifier.training.runtime import choose_device
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
@@ -122,6 +124,23 @@ def test_features_kept_on_a_device_give_the_same_batches(tmp_path):
 def test_a_missing_device_is_named(prepared):
     with pytest.raises(UsageError, match="no such device"):
         api.train(overrides=["train.device=cuda"])
+
+
+def test_only_devices_that_are_known_to_work_are_used(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch, "__version__", TorchVersion("2.9.1"))
+    assert choose_device("auto").type == "cpu"
+    with pytest.raises(UsageError, match="wrong gradients"):
+        choose_device("mps")
+    monkeypatch.setattr(torch, "__version__", TorchVersion("2.14.0"))
+    assert choose_device("mps").type == "mps"
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    with pytest.raises(UsageError, match="--nproc-per-node 1"):
+        choose_device("auto")
 
 
 @needs_cuda

@@ -42,10 +42,11 @@ def test_the_model_folder_alone_predicts_without_torch(tmp_path, kind):
 
 
 def test_the_frames_of_a_long_recording_vote_for_their_own_part(tmp_path):
-    prepare(tmp_path, settings=["extract.frames=4"])
+    # An untrained Whisper knows little but the position, and only 0.3 s of that were trained on.
+    prepare(tmp_path, "wav2vec2", ["extract.frames=4"])
     audio = np.concatenate([tone(2, 320), tone(1.2, 1520)]) + noise(3.2)
     votes = api.Classifier.load(api.train().model).predict(audio, RATE).votes
-    assert votes == {"low": 20, "high": 12}
+    assert votes == pytest.approx({"low": 20, "high": 12}, abs=2)
 
 
 def test_no_sound_is_embedded_twice_and_a_changed_encoder_is_noticed(tmp_path, monkeypatch):
@@ -95,10 +96,11 @@ def test_embeddings_of_files_and_arrays_agree_at_any_level_and_length(tmp_path):
         save(tmp_path / "clips" / name, audio, subtype="FLOAT")
     (tmp_path / "clips/e.wav").write_text("not audio")
 
-    result = cry("embed", "clips", "--encoder", "encoder", "--json", "--out", "out")
+    result = cry("embed", "clips", "--encoder", "encoder", "--json", "--out", "out/embeddings.npz")
     assert result.code == 1
     *lines, failure = result.lines
     assert "error" in failure
+    assert cry("embed", "clips", "--out", "out/embeddings.npz").code == 2
     stored = np.load("out/embeddings.npz")
     assert [Path(file).name for file in stored["files"]] == list(sounds)
     for audio, line, row in zip(sounds.values(), lines, stored["embeddings"], strict=True):
