@@ -1,5 +1,5 @@
 # A transformer made of convolutions. It first learns to predict a clip's next patches, without
-# labels, and its encoder then classifies.
+# labels, and its encoder then classifies. docs/models.md lists how it departs from its source.
 
 model:
   family: conv-transformer

@@ -59,7 +59,7 @@ train:
   weight_decay: 0
   schedule: constant       # or cosine, with a warm-up
   patience: 10             # epochs without a better validation loss; null runs all, keeps the last
-  device: auto             # cuda, mps or cpu
+  device: auto             # cuda if there is a card, else cpu; or mps
   length_buckets: 1        # more puts clips of like length in a batch, to waste less on padding
   class_weights: false     # true makes every class count equally in the loss
   label_smoothing: 0
@@ -78,6 +78,6 @@ evaluate:
 
 compare:
   folds: 5                 # of whole groups; with fewer groups than this, one fold for each
-  repeats: 2               # each deals the groups out anew
+  repeats: 2               # each assigns the groups to folds anew
   max_folds: null          # stops after this many in all, to save time
   permutations: 2000       # of the test against chance

@@ -1,5 +1,7 @@
-# The 2019 recipe as written: 343 files, split at random AFTER augmenting.
+# The 2019 protocol: 343 files, split at random AFTER augmenting.
 # Copies of one recording land on both sides, so its figures measure memory, not recognition.
+# Its band limit, normalisation, shifts, dense layer and dropout differ from the source's:
+# docs/models.md lists each departure.
 
 clean:
   phone: android
