@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING
 
 from cry_classifier.common.errors import Failure
 from cry_classifier.common.text import printable
-from cry_classifier.corpus.manifest import SPLITS, class_counts, in_words, missing_classes
+from cry_classifier.corpus.duplicates import (
+    COPIES_FILE,
+    distinct_recordings,
+    has_conflict,
+    sets_of_copies,
+)
+from cry_classifier.corpus.manifest import SPLITS, Manifest, class_counts, in_words, missing_classes
 from cry_classifier.corpus.prepare import Prepared
 
 from .terminal import complain, emit_json, say, show, show_table
@@ -13,6 +19,8 @@ from .terminal import complain, emit_json, say, show, show_table
 if TYPE_CHECKING:
     from cry_classifier.comparison.compare import Comparison
     from cry_classifier.evaluation.evaluate import Evaluation
+
+CONFLICTS_SHOWN = 5
 
 
 def show_prepared(prepared: Prepared, as_json: bool) -> None:
@@ -34,7 +42,19 @@ def show_prepared(prepared: Prepared, as_json: bool) -> None:
 
     if as_json:
         protocol = prepared.config.augment.protocol
-        emit_json({"protocol": protocol, "counts": counts, "dropped": dropped, "folders": folders})
+        found: dict[str, object] = {
+            "protocol": protocol,
+            "counts": counts,
+            "dropped": dropped,
+            "folders": folders,
+        }
+        if cleaned:
+            found["distinct_recordings"] = distinct_recordings(cleaned)
+            found["conflicting_copies"] = [
+                [{"path": c.path, "start": c.start, "end": c.end, "label": c.label} for c in copies]
+                for copies in filter(has_conflict, sets_of_copies(cleaned))
+            ]
+        emit_json(found)
     else:
         rows = [
             [label, *(str(c[label]) for c in counts.values())]
@@ -44,6 +64,11 @@ def show_prepared(prepared: Prepared, as_json: bool) -> None:
         show_table([["Class", *map(str.capitalize, counts)], *rows, total])
         if dropped:
             show(f"Dropped: {in_words(dropped)}")
+        if cleaned and (distinct := distinct_recordings(cleaned)) < counts["kept"].total():
+            show(
+                f"By their sound, the {counts['kept'].total()} kept clips are {distinct} distinct "
+                f"recordings. Copies: {cleaned.folder / COPIES_FILE}"
+            )
         show(f"Manifest: {(cleaned or prepared.listed).folder / 'manifest.csv'}")
     _show_caveats(prepared, counts)
     _show_failures(prepared.failures)
@@ -58,18 +83,33 @@ def _show_caveats(prepared: Prepared, counts: dict[str, Counter[str]]) -> None:
                 say(f"Warning: {printable(clip.path)}: {clip.detail}", "yellow")
         if lost := sorted(counts["found"].keys() - counts["kept"].keys()):
             say(f"Cleaning left nothing of: {', '.join(lost)}. The manifest says why.", "yellow")
+        _show_conflicts(prepared.cleaned)
     if not prepared.augmented:
         return
     if prepared.config.augment.protocol == "published":
         say("Published protocol: copies of one recording are in both train and test.", "yellow")
     elif not all(clip.uploader for clip in prepared.augmented.clips):
-        say("The source names no groups, so the split is by recording, not by speaker.", "yellow")
+        say(
+            "The source does not name every clip's speaker, so the split is by recording, and a "
+            "model will never be confident. Add a group column, or use CLASS/SPEAKER/FILE folders.",
+            "yellow",
+        )
     for split, labels in missing_classes(prepared.augmented).items():
         say(
             f"The {split} split has no clip of: {', '.join(labels)}. To be in every split, a class "
             "needs three or more speakers or recordings: add some, or merge it with another.",
             "yellow",
         )
+
+
+def _show_conflicts(cleaned: Manifest) -> None:
+    conflicts = list(filter(has_conflict, sets_of_copies(cleaned)))
+    for copies in conflicts[:CONFLICTS_SHOWN]:
+        one_of_each = {clip.label: clip for clip in reversed(copies)}
+        named = (f"{label} ({clip.path})" for label, clip in sorted(one_of_each.items()))
+        say(f"One recording has several labels: {printable(', '.join(named))}", "yellow")
+    if len(conflicts) > CONFLICTS_SHOWN:
+        say(f"So have {len(conflicts) - CONFLICTS_SHOWN} more; see {COPIES_FILE}.", "yellow")
 
 
 def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:

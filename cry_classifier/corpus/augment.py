@@ -61,13 +61,13 @@ def plan(clips: list[Clip], config: AugmentConfig, seed: int) -> list[Clip]:
     if isinstance(config.per_class, dict):
         check_classes_exist(config.per_class, clips, "augment.per_class")
     rng = np.random.default_rng(seed)
-    clips = with_groups(clips)
     if config.protocol == "published":
-        # As published, every frame votes.
-        balanced = _balance([replace(clip, cries=(), split="") for clip in clips], config, rng)
+        # As published, every frame votes and copies are not looked for.
+        plain = with_groups([replace(clip, cries=(), split="", group="") for clip in clips])
+        balanced = _balance(plain, config, rng)
         unused = [clip for clip in balanced if clip.dropped]
         return split_at_random([c for c in balanced if not c.dropped], config.split, rng) + unused
-    clips = split_by_group(clips, config.split, rng)
+    clips = split_by_group(with_groups(clips), config.split, rng)
     held_out = [clip for clip in clips if clip.split != "train"]
     return _balance([clip for clip in clips if clip.split == "train"], config, rng) + held_out
 

@@ -18,6 +18,7 @@ from cry_classifier.common.progress import track
 from cry_classifier.common.storage import file_digest
 from cry_classifier.common.units import Samples
 from cry_classifier.config.pipeline import CleanConfig
+from cry_classifier.corpus.duplicates import settle_copies
 from cry_classifier.corpus.manifest import (
     Clip,
     Manifest,
@@ -28,6 +29,7 @@ from cry_classifier.corpus.manifest import (
 )
 from cry_classifier.inference.detector import Detector
 
+CLEANING_VERSION = 2  # Version 1 did not look for copies.
 MAX_CLIP_MINUTES = 30
 AUTO_RATES = (8000, 11025, 12000, 16000)
 FILES_PROBED = 200
@@ -48,10 +50,9 @@ def clean(
     config: CleanConfig,
     data: Path,
     jobs: int | None,
-    prepared_with: str | None = None,
     own_detector: Path | None = None,
 ) -> Manifest:
-    """Clips that the detector with the digest `prepared_with` has cleaned are not cleaned again."""
+    """The clean stage of `listed`, whose paths start from `root`."""
     detector = Detector.load(own_detector) if config.cry_filter else None
 
     def build(folder: Path) -> tuple[list[Clip], dict[str, object]]:
@@ -59,17 +60,47 @@ def clean(
         if not chosen:
             raise InputError(f"clean.phone is {config.phone}, but the source has no such bucket.")
         rate = _common_rate(root, chosen) if config.sample_rate == "auto" else config.sample_rate
-        by_file = [list(clips) for _, clips in groupby(chosen, lambda clip: clip.path)]
-        cleaned = parallel_map(_Cleaner(root, folder, config, rate, detector), by_file, jobs)
-        clips = [clip for done in track(cleaned, "Cleaning", len(by_file)) for clip in done]
+        clips = _Cleaner(root, folder, config, rate, detector).clean_all(chosen, jobs)
         _refuse_if_most_is_lost(clips, listed.facts["donateacry"])
-        clips = _keep_best(_drop_duplicates(clips), config.keep or {})
-        return clips, listed.facts | {"rate": rate}
+        clips, copies = settle_copies(clips, folder, jobs)
+        return _keep_best(clips, config.keep or {}), listed.facts | {"rate": rate, "copies": copies}
 
-    inputs = (listed.key, config.model_dump())
-    if prepared_with and is_whole(kept := stage_folder(data / "clean", (*inputs, prepared_with))):
-        return Manifest.read(kept)
-    return cached_stage(data / "clean", (*inputs, detector and detector.folder.digest), build)
+    digest = detector.folder.digest if detector else None
+    return cached_stage(data / "clean", _inputs(listed, config, digest, CLEANING_VERSION), build)
+
+
+def already_cleaned(
+    listed: Manifest, config: CleanConfig, data: Path, detector: str, version: int
+) -> Manifest | None:
+    """The stage made with that detector's digest and that version of cleaning, if it is there."""
+    inputs = _inputs(listed, config, detector if config.cry_filter else None, version)
+    folder = stage_folder(data / "clean", inputs)
+    return Manifest.read(folder) if is_whole(folder) else None
+
+
+def at_rate(
+    cleaned: Manifest, root: Path, config: CleanConfig, data: Path, jobs: int | None
+) -> Manifest:
+    """The same clips, cries and groups at `config`'s rate, from the source or without it."""
+    if (rate := config.sample_rate) in ("auto", cleaned.facts["rate"]):
+        return cleaned
+    clips = cleaned.kept()
+    from_source = rate > cleaned.facts["rate"] and all((root / c.path).is_file() for c in clips)
+    if not from_source:
+        root, clips = cleaned.folder, [Clip(c.id, f"{c.id}.wav", c.label) for c in clips]
+
+    def build(folder: Path) -> tuple[list[Clip], dict[str, object]]:
+        for clip in _Cleaner(root, folder, config, int(rate), None).clean_all(clips, jobs):
+            if clip.dropped == UNREADABLE:
+                raise InputError(f"{root / clip.path}: {clip.detail}. Run `cry prepare` again.")
+        return cleaned.clips, cleaned.facts | {"rate": rate}
+
+    return cached_stage(data / "clean", (cleaned.key, rate, from_source), build)
+
+
+def _inputs(listed: Manifest, config: CleanConfig, detector: str | None, version: int) -> object:
+    """What names a clean stage. The first version's names do not include its number."""
+    return (listed.key, config.model_dump(), detector, *([version] if version > 1 else []))
 
 
 def failures(cleaned: Manifest) -> list[Failure]:
@@ -87,6 +118,11 @@ class _Cleaner:
     config: CleanConfig
     rate: int
     detector: Detector | None
+
+    def clean_all(self, clips: list[Clip], jobs: int | None) -> list[Clip]:
+        by_file = [list(own) for _, own in groupby(clips, lambda clip: clip.path)]
+        cleaned = track(parallel_map(self, by_file, jobs), "Cleaning", len(by_file))
+        return [clip for done in cleaned for clip in done]
 
     def __call__(self, clips: list[Clip]) -> list[Clip]:
         recording = Recording(self.root / clips[0].path)
@@ -179,16 +215,6 @@ def _refuse_if_most_is_lost(clips: list[Clip], is_donateacry: bool) -> None:
             f"'{reason}' (such as {': '.join(filter(None, (example.path, example.detail)))}). "
             + WAYS_OUT[reason]
         )
-
-
-def _drop_duplicates(clips: list[Clip]) -> list[Clip]:
-    first = {clip.sound: clip for clip in reversed(clips) if not clip.dropped}
-    return [
-        clip
-        if clip.dropped or first[clip.sound] is clip
-        else replace(clip, dropped="duplicate", detail=f"same audio as {first[clip.sound].path}")
-        for clip in clips
-    ]
 
 
 def _keep_best(clips: list[Clip], quotas: dict[str, int]) -> list[Clip]:

@@ -33,8 +33,13 @@ def absolute_source(source: str | None) -> str | None:
     return str(Path(source).expanduser().absolute())
 
 
-def download(source: str | None, data: Path) -> tuple[Manifest, Path]:
-    """List `source` (None is the pinned corpus). Returns the list and the root of its paths."""
+def download(
+    source: str | None, data: Path, earlier: Manifest | None = None
+) -> tuple[Manifest, Path]:
+    """List `source` (None is the pinned corpus). Returns the list and the root of its paths.
+
+    A file that is out of reach keeps the digest that it has in an `earlier` list.
+    """
     store = sources_folder(data)
     with locked(store):
         local = _make_local(source, store)
@@ -42,7 +47,10 @@ def download(source: str | None, data: Path) -> tuple[Manifest, Path]:
     clips = list_clips(local)
     if local.is_relative_to(store):
         _refuse_paths_outside(root, clips)
-    digests = {path: _digest(root / path) for path in {clip.path for clip in clips}}
+    known = {clip.path: clip.recording for clip in earlier.clips} if earlier else {}
+    digests = {
+        path: _digest(root / path) or known.get(path, "") for path in {clip.path for clip in clips}
+    }
     clips = [replace(clip, recording=digests[clip.path]) for clip in clips]
 
     def build(_: Path) -> tuple[list[Clip], dict[str, object]]:

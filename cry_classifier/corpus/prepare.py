@@ -82,7 +82,9 @@ def download(
         origin = None if last == downloading.SYNTHETIC else last
     listed, root = downloading.download(origin, data)
     stored_root = root.relative_to(data) if root.is_relative_to(data) else root
-    state = WorkdirState(choice, origin, str(stored_root), listed.key)
+    state = WorkdirState(
+        choice, origin, str(stored_root), listed.key, cleaning=cleaning.CLEANING_VERSION
+    )
     state.with_detector(detector or own_detector(data), data).write(data)
     return Prepared(resolved, listed, root)
 
@@ -125,23 +127,51 @@ def bring_up_to_date(
     last: str, state: WorkdirState, config: Config, data: Path, jobs: int | None
 ) -> Prepared:
     """Run the stages up to `last` on the remembered source, as it is now if it is still there."""
-    if state.source and Path(state.source).is_absolute() and Path(state.source).exists():
-        listed, root = downloading.download(state.source, data)
-        if listed.key != state.listing:
-            log.info("%s has changed since it was prepared; using it as it is now", state.source)
-    elif is_whole(data / "download" / state.listing):
-        listed, root = Manifest.read(data / "download" / state.listing), data / state.root
-    else:
-        raise UsageError(f"The list of clips is gone from {data}. Run `cry prepare`.")
+    listed, root = current_listing(state, data)
+    if listed.key != state.listing:
+        log.info("%s has changed since it was prepared; using it as it is now", state.source)
     return _run_stages(last, Prepared(config, listed, root), state, data, jobs)
+
+
+def current_listing(state: WorkdirState, data: Path) -> tuple[Manifest, Path]:
+    """The source's clips and their root. What is out of reach counts as it was when prepared."""
+    folder = data / "download" / state.listing
+    prepared = Manifest.read(folder) if is_whole(folder) else None
+    if state.source and _is_at_hand(Path(state.source)):
+        return downloading.download(state.source, data, prepared)
+    if not prepared:
+        raise UsageError(f"The list of clips is gone from {data}. Run `cry prepare`.")
+    return prepared, data / state.root
+
+
+def _is_at_hand(source: Path) -> bool:
+    """Not a URL, nor deleted, nor the empty mount point of an unplugged disk."""
+    return source.is_absolute() and (source.is_file() or any(source.glob("[!.]*")))
+
+
+def _cleaned(done: Prepared, state: WorkdirState, data: Path, jobs: int | None) -> Manifest:
+    """Prepared data keeps the detector and the version of cleaning that it was prepared with."""
+    config = done.config.clean
+    rates = [config.sample_rate]
+    if config.sample_rate != "auto":
+        # Fine-tuning may change the sample rate, which is no reason to choose the clips anew.
+        rates.append(from_layers(*state.config.layers()).clean.sample_rate)
+    for rate in rates:
+        as_before = config.model_copy(update={"sample_rate": rate})
+        stage = cleaning.already_cleaned(
+            done.listed, as_before, data, state.detector, state.cleaning
+        )
+        if stage:
+            return cleaning.at_rate(stage, done.root, config, data, jobs)
+    own = data / state.detector_copy if state.detector_copy else None
+    return cleaning.clean(done.listed, done.root, config, data, jobs, own)
 
 
 def _run_stages(
     last: str, done: Prepared, state: WorkdirState, data: Path, jobs: int | None
 ) -> Prepared:
     config = done.config
-    own = data / state.detector_copy if state.detector_copy else None
-    cleaned = cleaning.clean(done.listed, done.root, config.clean, data, jobs, state.detector, own)
+    cleaned = _cleaned(done, state, data, jobs)
     if last == "clean":
         return replace(done, cleaned=cleaned)
     augmented = augmenting.augment(cleaned, config.augment, config.seed, data, jobs)

@@ -15,7 +15,7 @@ FILLING_ORDER: tuple[Split, ...] = ("train", "test", "validation")
 
 
 def with_groups(clips: list[Clip]) -> list[Clip]:
-    """Give one group to all clips that a chain of shared uploaders or recordings joins."""
+    """Give one group to all clips that a chain of shared uploaders, files or groups joins."""
     parent: dict[str, str] = {}
 
     def root(name: str) -> str:
@@ -24,11 +24,13 @@ def with_groups(clips: list[Clip]) -> list[Clip]:
             name = above
         return name
 
-    # The prefixes keep the two kinds of name apart, and make an uploader name its group.
+    # The digits keep the kinds of name apart. The lowest name is the root, so a group is named
+    # after an uploader if it has one.
     for clip in clips:
-        if clip.uploader:
-            first, second = sorted((root(f"1{clip.uploader}"), root(f"2{clip.recording}")))
-            parent[second] = first
+        for kind, name in (("1", clip.uploader), ("3", clip.group)):
+            if name:
+                first, second = sorted((root(kind + name), root(f"2{clip.recording}")))
+                parent[second] = first
     return [replace(clip, group=root(f"2{clip.recording}")[1:]) for clip in clips]
 
 
@@ -45,7 +47,8 @@ def split_by_group(
     if len(free) < len(to_fill):
         raise InputError(
             f"There are {len(free)} groups (speakers or recordings) to fill {', '.join(to_fill)}. "
-            "Add more, or use a finer group such as the day of recording."
+            "Add more, or use a finer group such as the day of recording. Groups that share a "
+            "copy count as one; `cry clean` lists the copies."
         )
     assigned = given | assign_groups(free, shares, rng, to_fill)
     if empty := [split for split in to_fill if split not in assigned.values()]:

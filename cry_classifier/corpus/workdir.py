@@ -51,6 +51,8 @@ class WorkdirState:
     """The digest of the detector that the data was prepared with, which it keeps after upgrades."""
     detector_copy: str | None = None
     """The folder below `data/` with a copy of that detector, if it is the user's own."""
+    cleaning: int = 1
+    """The version of cleaning that the data was prepared with, which it also keeps."""
 
     @classmethod
     def read(cls, data: Path) -> Self:

@@ -18,8 +18,10 @@ from cry_classifier.corpus.clean import clean, failures
 from cry_classifier.corpus.download import absolute_source, download
 from cry_classifier.corpus.extract import stored_features, wav_windows
 from cry_classifier.corpus.manifest import Clip, Manifest, class_counts, in_words, is_whole
+from cry_classifier.corpus.seen import FINGERPRINTS_FILE, Seen, has_fingerprints
 from cry_classifier.corpus.split import with_groups
 from cry_classifier.corpus.workdir import data_folder, own_detector
+from cry_classifier.evaluation.corrections import with_corrections
 from cry_classifier.evaluation.expectation import Expectation
 from cry_classifier.evaluation.summary import Summary, summarise_model
 from cry_classifier.inference.classifier import Classifier
@@ -62,13 +64,15 @@ def evaluate(
 
     if source:
         manifest = _cleaned(source, classifier, settings, data, jobs)
-        clips, tally = with_groups(manifest.kept()), _tally_wav
+        clips, changes = with_groups(manifest.kept()), list[str]()
+        seen, tally = Seen.by(classifier, manifest, jobs).identities, _tally_wav
     else:
         manifest = _extracted(classifier, data)
-        clips, tally = manifest.kept("test"), _tally_npz
+        clips, changes = with_corrections(manifest)
+        # The published protocol's own test split leaks by design.
+        seen, tally = set(() if info.protocol == "published" else info.seen), _tally_npz
     score = partial(tally, classifier, manifest.folder)
-    leaks_by_design = info.protocol == "published" and not source
-    clips, left_out = _scorable(clips, info.classes, set(() if leaks_by_design else info.seen))
+    clips, left_out = _scorable(clips, info.classes, seen)
     tallies = list(track(parallel_map(score, clips, jobs), "Scoring", len(clips)))
 
     metrics = {
@@ -78,13 +82,17 @@ def evaluate(
     }
     if dropped := manifest.dropped:
         metrics["notes"].append(f"Cleaning dropped: {in_words(dropped)}.")
-    metrics["notes"] += left_out
+    if source and not has_fingerprints(classifier.folder):
+        metrics["notes"].append(
+            f"The model has no {FINGERPRINTS_FILE}, so altered copies of its training audio "
+            "could not be left out. If the source holds any, these figures are too high."
+        )
+    metrics["notes"] += changes + left_out
     report = _write_reports(
         metrics, classifier, Path(workdir) / "runs", manifest.key if source else ""
     )
-    return Evaluation(
-        metrics, report, expectation.unmet(metrics) if expectation else [], failures(manifest)
-    )
+    unmet = expectation.unmet(metrics) + changes if expectation else []
+    return Evaluation(metrics, report, unmet, failures(manifest))
 
 
 def _newest_model(workdir: AnyPath, config: AnyPath | None, overrides: Sequence[str]) -> Path:
@@ -142,8 +150,8 @@ def _scorable(
     fair = [clip for clip in known if clip.group not in met]
     if met:
         notes.append(
-            f"Left out {len(known) - len(fair)} clips whose group name or audio the model was "
-            "trained on. If these are other speakers, give them other names."
+            f"Left out {len(known) - len(fair)} clips whose group name or audio, or a copy of "
+            "it, the model was trained on. If these are other speakers, give them other names."
         )
     if not fair:
         raise InputError(" ".join(["No clip is left to score.", *notes]))

@@ -25,6 +25,8 @@ from cry_classifier.inference.model_folder import BUNDLED, ModelFolder, damaged
 from cry_classifier.inference.prediction import Prediction
 from cry_classifier.inference.voting import MIN_CONFIDENT_PROBABILITY, Tally, calibrated
 
+MIN_SKILL_GROUPS = 2
+
 
 class Skill(Section):
     """How much lower the log-loss is than that of the base rates, on groups never trained on."""
@@ -33,6 +35,8 @@ class Skill(Section):
     lower_bound: float | None
     clips: int
     groups: int
+    named_groups: bool = True
+    """Whether the source named every clip's speaker. If not, a group is only a recording."""
 
 
 class ClassifierInfo(Section):
@@ -60,15 +64,29 @@ class ClassifierInfo(Section):
     @property
     def has_skill(self) -> bool:
         bound = self.skill.lower_bound if self.skill else None
-        return self.protocol == "grouped" and bound is not None and bound > 0
+        return not self._why_untested and bound is not None and bound > 0
+
+    @property
+    def _why_untested(self) -> str:
+        """Why its test could not show skill on new speakers, whatever the score; or nothing."""
+        if self.protocol == "published":
+            return "the published protocol holds nobody out"
+        if self.skill and not self.skill.named_groups:
+            return (
+                "its source does not name every clip's speaker, so it may only know the voices. "
+                "Add a group column, or use CLASS/SPEAKER/FILE folders"
+            )
+        if self.skill and self.skill.groups < MIN_SKILL_GROUPS:
+            return "it was tested on one speaker. Add speakers, or raise augment.split.test"
+        if self.skill is None or self.skill.lower_bound is None:
+            return "too few unseen clips, groups or classes to test it on"
+        return ""
 
     @property
     def verdict(self) -> str:
         """Whether the model can be `confident`, and why."""
-        if self.protocol == "published":
-            return "It is never confident: the published protocol holds nobody out."
-        if self.skill is None or self.skill.lower_bound is None:
-            return "It is never confident: too few unseen clips, groups or classes to test it on."
+        if self._why_untested or not self.skill:
+            return f"It is never confident: {self._why_untested}."
         figures = (
             f"{self.skill.gain:+.3f} nats of log-loss a clip, lower bound "
             f"{self.skill.lower_bound:+.3f}; unseen groups: {self.skill.groups}"

@@ -60,7 +60,7 @@ def test_cleaning_says_why_each_upload_is_dropped(tmp_path):
 def test_features_are_381_by_80_and_long_clips_take_several_windows(tmp_path):
     for uploader in range(3):
         for reason, seconds in (("hu", 6), ("ti", 10)):
-            audio = crying(seconds, hertz=400 + 20 * uploader, seed=uploader)
+            audio = crying(seconds, hertz=400 + 20 * uploader, seed=10 * uploader + seconds)
             save(tmp_path / "own" / upload_name(uploader, reason=reason), audio)
     data = api.prepare(overrides=["augment.per_class=null"], source="own").extracted
     short, long = (np.load(data.folder / f"00000{number}.npz") for number in (0, 1))

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from cry_classifier.common.units import Array
 from cry_classifier.corpus.embedding_cache import CachedEncoder
 from cry_classifier.corpus.manifest import Clip, Manifest, Split, class_counts
+from cry_classifier.corpus.seen import FINGERPRINTS_FILE, Seen
 from cry_classifier.features.mel import FRONT_END_FILE, as_batch
 from cry_classifier.inference.classifier import Classifier, ClassifierInfo
 from cry_classifier.inference.encoder import ENCODER_FILE
@@ -57,12 +58,12 @@ def fit_network(
 
 
 def calibrate(
-    network: FrameClassifier, task: ClassifierTask, planned: Manifest, start: Classifier | None
+    network: FrameClassifier, task: ClassifierTask, planned: Manifest, seen_before: Seen
 ) -> float:
     """The weight of the network's evidence, from the validation groups."""
     if task.config.augment.protocol == "published":
         return 1.0  # Nothing is held out, so the network's own probabilities stand.
-    if not (clips := _unseen(task, "validation", start)):
+    if not (clips := _unseen(task, "validation", seen_before)):
         return 0.0
     means, groups = _means(network, task, clips), [clip.group for clip in clips]
     rates = task.trained_rates, _base_rates(task, planned)
@@ -75,22 +76,23 @@ def write_classifier(
     evidence_weight: float,
     task: ClassifierTask,
     planned: Manifest,
-    start: Classifier | None,
+    seen_before: Seen,
+    seen: Seen,
     run: Path,
 ) -> ClassifierInfo:
     config, data = task.config, task.data
     files = {WEIGHTS_FILE: settle_weights(network), FRONT_END_FILE: task.front_end.to_bytes()}
-
+    files[FINGERPRINTS_FILE] = seen.fingerprints_file()
     if config.extract.encoder:
         files[ENCODER_FILE] = CachedEncoder(config.extract.encoder, data).graph()
-    used = (clip.identities for clip in data.clips if clip.split != "test")
     base_rates = _base_rates(task, planned)
     skill = None
-    if config.augment.protocol == "grouped" and (test := _unseen(task, "test", start)):
+    if config.augment.protocol == "grouped" and (test := _unseen(task, "test", seen_before)):
         means = _means(network, task, test)
         probabilities = calibrated(means, evidence_weight, task.trained_rates, base_rates)
         groups, resamples = [clip.group for clip in test], config.evaluate.resamples
         skill = measure_skill(probabilities, task.targets(test), groups, base_rates, resamples)
+        skill = skill.model_copy(update={"named_groups": all(c.uploader for c in data.clips)})
 
     info = ClassifierInfo(
         classes=task.classes,
@@ -103,7 +105,7 @@ def write_classifier(
         trained_rates=task.trained_rates.tolist(),
         evidence_weight=evidence_weight,
         skill=skill,
-        seen=sorted(set(start.info.seen if start else ()).union(*used)),
+        seen=sorted(seen.identities),
         data=data.key,
         # A model is passed around; the path to its owner's recordings should not be.
         config=config.model_dump(mode="json", exclude={"download"}),
@@ -129,9 +131,9 @@ def _base_rates(task: ClassifierTask, planned: Manifest) -> Array:
     return counts / counts.sum()
 
 
-def _unseen(task: ClassifierTask, split: Split, start: Classifier | None) -> list[Clip]:
+def _unseen(task: ClassifierTask, split: Split, seen_before: Seen) -> list[Clip]:
     """The clips of a split, less any that the model being fine-tuned has met."""
-    seen = set(start.info.seen if start else ())
+    seen = seen_before.identities
     return [clip for clip in task.known(task.data.kept(split)) if not clip.identities & seen]
 
 

@@ -10,6 +10,7 @@ from cry_classifier.common.errors import UsageError, require_extra
 from cry_classifier.common.units import AnyPath
 from cry_classifier.config.pipeline import Config, from_layers
 from cry_classifier.corpus.prepare import bring_up_to_date
+from cry_classifier.corpus.seen import Seen
 from cry_classifier.corpus.workdir import WorkdirState, data_folder
 from cry_classifier.inference.classifier import Classifier, ClassifierInfo
 
@@ -48,9 +49,12 @@ def train(
     prepared = bring_up_to_date("extract", state, resolved, folder, jobs)
     if prepared.failures:
         log.warning("%d files are unreadable; `cry clean` names them.", len(prepared.failures))
-    planned, data = prepared.augmented, prepared.extracted
+    cleaned, planned, data = prepared.cleaned, prepared.augmented, prepared.extracted
+    assert cleaned is not None
     assert planned is not None
     assert data is not None
+    seen_before = Seen.by(start, cleaned, jobs)
+    seen = seen_before.including([c for c in data.clips if c.split != "test"], cleaned, jobs)
 
     from cry_classifier.training.classifier.fitting import calibrate, fit_network, write_classifier
     from cry_classifier.training.classifier.task import ClassifierTask
@@ -70,13 +74,15 @@ def train(
         with TemporaryFile(dir=run if group.is_leader else folder) as scratch:
             task = ClassifierTask(data, resolved, scratch)
             network, history = fit_network(task, start, run)
-            weight = group.from_leader(lambda: calibrate(network, task, planned, start))
+            weight = group.from_leader(lambda: calibrate(network, task, planned, seen_before))
             if resolved.train.refit:
                 log.info("Training again, with the validation groups added")
                 task.add_validation_to_training()
                 network, history = fit_network(task, start, run / "refit")
             info = group.from_leader(
-                lambda: write_classifier(network, history, weight, task, planned, start, run)
+                lambda: write_classifier(
+                    network, history, weight, task, planned, seen_before, seen, run
+                )
             )
     return Trained(run.absolute() / "model", info, history.epochs, history.best_epoch)
 

@@ -1,0 +1,40 @@
+"""Noticing that a model's source was corrected after the model was trained."""
+
+from dataclasses import replace
+
+from cry_classifier.corpus.manifest import Clip, Manifest
+from cry_classifier.corpus.prepare import current_listing
+from cry_classifier.corpus.workdir import STATE_FILE, WorkdirState
+
+
+def with_corrections(extracted: Manifest) -> tuple[list[Clip], list[str]]:
+    """The test clips that the source still has, with its labels of today, and what has changed."""
+    data = extracted.folder.parent.parent
+    listed = (
+        current_listing(WorkdirState.read(data), data)[0] if (data / STATE_FILE).exists() else None
+    )
+    today: dict[object, list[Clip]] = {}
+    for clip in listed.clips if listed else ():
+        today.setdefault(_audio(clip), []).append(clip)
+    if not any(_audio(clip) in today for clip in extracted.clips):
+        return extracted.kept("test"), []  # The workdir has gone on to another source.
+
+    test, changed = [], set()
+    for clip in extracted.kept():
+        rows = today.get(_audio(clip), [])
+        labels = {row.label for row in rows}
+        if not any((row.label, row.uploader) == (clip.label, clip.uploader) for row in rows):
+            changed.add(clip.copy_of or clip.id)
+        if clip.split == "test" and labels:
+            test.append(clip if clip.label in labels else replace(clip, label=min(labels)))
+    change = (
+        f"The source has changed since training: {len(changed)} of the model's clips have another "
+        "label or group now, or are gone. The test clips are scored as the source has them now. "
+        "Run `cry train` to learn from the changes."
+    )
+    return test, [change] if changed else []
+
+
+def _audio(clip: Clip) -> object:
+    """Not the path, since moving a file to another class's folder corrects its label."""
+    return clip.recording, clip.start, clip.end
