@@ -9,6 +9,7 @@ from stored import probe
 
 import cry_classifier as api
 from cry_classifier.corpus.archives import unpack
+from cry_classifier.corpus.manifest import Manifest
 
 STORED = Path(__file__).parent / "stored"
 # For each rate of the probe: the detector's cries, and the classifier's figures for "high".
@@ -37,6 +38,15 @@ def test_the_prepared_data_is_scored_and_trained_on():
 def test_filtered_data_outlives_the_detector_that_filtered_it():
     trained = api.train(overrides=["train.epochs=1"], workdir="filtered")
     assert trained.info.data == "3b1a47a5369b6905"
+
+
+def test_fine_tuning_at_another_rate_keeps_the_filtered_clips_and_their_cries(tmp_path):
+    before = api.clean(workdir="filtered").cleaned
+    assert before.facts["rate"] != api.Classifier.load("model").folder.front_end.rate
+    tuned = api.train(overrides=["train.epochs=1"], init="model", workdir="filtered")
+    after = Manifest.read(tmp_path / "filtered/data/extract" / tuned.info.data)
+    cries = {clip.id: clip.cries for clip in after.clips if not clip.copy_of}
+    assert cries == {clip.id: clip.cries for clip in before.kept()}
 
 
 @pytest.mark.parametrize("rate", PINNED)

@@ -90,21 +90,11 @@ def _make_local(source: str | None, store: Path) -> Path:
 
 
 def _once(folder: Path, fill: Callable[[Path], None]) -> Path:
-    """Fill `folder` unless it exists, and return its table if it has one, else its top folder."""
+    """Fill `folder` unless it exists, and return the folder in it that holds everything."""
     if not folder.exists():
         with new_folder(folder) as partial:
             fill(partial)
-    top = top_folder(folder)
-    tables = [path for path in top.glob("[!.]*.[ctCT][sS][vV]") if _names_paths(path)]
-    if len(tables) > 1:
-        raise InputError(f"{top} holds several tables of clips. Give one of them as the source.")
-    return tables[0] if tables else top
-
-
-def _names_paths(table: Path) -> bool:
-    with table.open("rb") as file:
-        start = file.read(1024).lower()
-    return b"path" in start and b"label" in start
+    return top_folder(folder)
 
 
 def _refuse_paths_outside(root: Path, clips: list[Clip]) -> None:

@@ -109,7 +109,7 @@ def _given_splits(members: dict[str, list[Clip]]) -> dict[str, Split]:
         if stray := next((clip for clip in others if clip.split != first.split), None):
             raise InputError(
                 f"{first.path} is in {first.split} and {stray.path} in {stray.split}, but they "
-                "share a group or a recording. Put them in one split, or remove the split column."
+                "share a group or a recording. Put them in one split, or give no splits."
             )
         if first.split in ("validation", "test"):
             given[group] = first.split

@@ -2,100 +2,135 @@
 
 import csv
 import io
+import json
+import logging
 import math
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import islice, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from cry_classifier.common.errors import InputError
-from cry_classifier.common.text import read_text
-from cry_classifier.corpus.manifest import Clip, Split
+from cry_classifier.common.text import printable, read_text
+from cry_classifier.common.units import Seconds
+from cry_classifier.corpus.columns import IGNORE_MARK, Column, assign_roles, is_header, split_named
+from cry_classifier.corpus.manifest import Clip
 
-REQUIRED = ("path", "label")
-OPTIONAL = ("group", "start", "end", "split")
-# Ignoring one of these would put a speaker on both sides of the split.
-GROUP_LIKE = re.compile(
-    r"(groups?|speaker|subject|uploader|baby|infant|child|participant)[ _-]?(id)?"
-)
-SPLIT_NAMES: dict[str, Split] = {
-    "train": "train",
-    "training": "train",
-    "validation": "validation",
-    "valid": "validation",
-    "val": "validation",
-    "dev": "validation",
-    "test": "test",
-    "testing": "test",
-}
+log = logging.getLogger(__name__)
+
+SEPARATORS = ",;\t|"
+MAX_TITLE_LINES = 50
+ROUNDING: Seconds = 0.02
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]
 
 
 def read_table(table: Path) -> list[Clip]:
     """The table's rows. Their paths are as written, so relative to the table's folder."""
-    rows = _rows(table)
-    line, header = next(rows, (1, []))
-    names = [name.casefold() for name in header]
-    _check_header(names, f"{table}, line {line}")
+    text = read_text(table)
+    if not (header := _find_header(text)):
+        first = next((line for line in text.splitlines() if line.strip(SEPARATORS + ' "')), "")
+        raise InputError(
+            f"{table} has no header with the columns path and label (and optionally group, "
+            f"start, end and split). It starts with {first[:80]!r}."
+        )
+    rows = dict(_rows(table, text, header))
+    columns = [
+        Column(name, cells)
+        for name, *cells in zip_longest(header.names, *rows.values(), fillvalue="")
+    ]
+    try:
+        roles = assign_roles(columns)
+    except ValueError as error:
+        raise InputError(f"{table}, line {header.line}: {error}.") from None
+    unused = (c for c in columns if c not in roles.values() and any(c.cells))
+    if names := [c.name or "(no name)" for c in unused if not c.name.startswith(IGNORE_MARK)]:
+        log.warning("%s: these columns are not used: %s", table, printable(", ".join(names)))
+
+    units = {role: column.meaning[1] for role, column in roles.items()}
     clips = []
-    for line, cells in rows:
+    for index, line in enumerate(rows):
         try:
-            if any(cells[len(names) :]):
-                raise ValueError("it has more cells than the header; quote text with a separator")
-            clips.append(_clip(dict(zip(names, cells + [""] * len(names), strict=False)), table))
+            row = {role: column.cells[index] for role, column in roles.items()}
+            clips.append(_clip(row, units, table.parent))
         except ValueError as error:
             raise InputError(f"{table}, line {line}: {error}.") from None
     return clips
 
 
-def _rows(table: Path) -> Iterator[tuple[int, list[str]]]:
-    text = read_text(table)
-    header = next((line for line in text.splitlines() if line.strip(' \t,;|"')), "")
-    separator = max(",;\t|", key=header.count)
-    reader = csv.reader(
-        io.StringIO(text, None), delimiter=separator, skipinitialspace=True, strict=False
-    )
+def lists_clips(file: Path) -> bool:
+    """Whether a file is a table of labelled clips. The output of `cry predict` is not."""
+    with file.open("rb") as opened:
+        start = opened.read(2**14)
+    header = _find_header(start.decode(json.detect_encoding(start), errors="replace"))
+    return header is not None and "confident" not in header.names
+
+
+def _find_header(text: str) -> Header | None:
+    """The first line that names a path and a label. Titles and Excel's `sep=` may come before."""
+    for number, line in enumerate(islice(io.StringIO(text, None), MAX_TITLE_LINES), 1):
+        for separator in sorted(SEPARATORS, key=line.count, reverse=True):
+            cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
+            if is_header(names := [cell.strip() for cell in cells]):
+                return Header(number, separator, names)
+    return None
+
+
+def _rows(table: Path, text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and cells, less blank rows and repeats of the header."""
+    lines = islice(io.StringIO(text, None), header.line, None)
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=False)
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                yield reader.line_num, cells
+            cells = [cell.strip() for cell in row]
+            if any(cells[len(header.names) :]):
+                raise csv.Error("it has more cells than the header; quote text with a separator")
+            if any(cells) and cells != header.names:
+                yield header.line + reader.line_num, cells
     except csv.Error as error:
-        raise InputError(f"{table}, line {reader.line_num}: {error}.") from error
+        raise InputError(f"{table}, line {header.line + reader.line_num}: {error}.") from error
 
 
-def _check_header(names: list[str], where: str) -> None:
-    if not set(REQUIRED) <= set(names):
-        raise InputError(
-            f"{where}: expected a header with path and label (and optionally "
-            f"{', '.join(OPTIONAL)}), got {', '.join(filter(None, names))[:80]!r}. "
-            "If that is a title, remove the line."
-        )
-    if repeated := [name for name in REQUIRED + OPTIONAL if names.count(name) > 1]:
-        raise InputError(f"{where}: the column '{repeated[0]}' is there twice.")
-    if "group" not in names and (alike := list(filter(GROUP_LIKE.fullmatch, names))):
-        raise InputError(
-            f"{where}: there is a column '{alike[0]}' but none called 'group'. "
-            "Rename it to 'group', so that its values are kept apart in the split."
-        )
+def _clip(row: dict[str, str], units: dict[str, float], root: Path) -> Clip:
+    for role in ("path", "label", "group", "split"):
+        if row.get(role) == "":
+            raise ValueError(f"'{role}' is empty; fill it in on every row")
+        if "\0" in row.get(role, ""):
+            raise ValueError(f"'{role}' is not text")
+        if "\n" in row.get(role, ""):
+            raise ValueError(f"'{role}' runs over several lines; a quote is left open")
+    split = split_named(row.get("split", ""))
+    if "split" in row and not split:
+        raise ValueError(f"split is {row['split']!r}; use train, validation or test")
+    start, end = _segment(row, units)
+    path = _spelled_on_disk(row["path"], root)
+    return Clip(
+        "", path, row["label"], row.get("group", ""), start=start, end=end, split=split or ""
+    )
 
 
-def _clip(row: dict[str, str], table: Path) -> Clip:
-    for name in (*REQUIRED, "group", "split"):
-        if row.get(name) == "":
-            raise ValueError(f"'{name}' is empty; fill it in on every row")
-        if "\0" in row.get(name, ""):
-            raise ValueError(f"'{name}' is not text")
-        if "\n" in row.get(name, ""):
-            raise ValueError(f"'{name}' runs over several lines; a quote is left open")
-    start, end = (_seconds(row.get(name, ""), name) for name in ("start", "end"))
+def _segment(row: dict[str, str], units: dict[str, float]) -> tuple[Seconds | None, Seconds | None]:
+    start, end, duration = (
+        _seconds(row[role], role, units[role]) if row.get(role) else None
+        for role in ("start", "end", "duration")
+    )
+    if duration is not None:
+        implied = round((start or 0) + duration, 9)
+        if end is not None and abs(end - implied) > ROUNDING:
+            raise ValueError(
+                f"start and duration end at {implied}, but end is {end}; correct one, or remove "
+                "the duration column"
+            )
+        end = implied if end is None else end
     if end is not None and end <= (start or 0):
         raise ValueError(f"end ({end}) must be after start ({start or 0})")
-    clip = Clip("", _spelled_on_disk(row["path"], table.parent), row["label"], row.get("group", ""))
-    if "split" in row:
-        if row["split"].casefold() not in SPLIT_NAMES:
-            raise ValueError(f"split is {row['split']!r}; use train, validation or test")
-        clip = replace(clip, split=SPLIT_NAMES[row["split"].casefold()])
-    return replace(clip, start=start, end=end)
+    return start, end
 
 
 def _spelled_on_disk(path: str, root: Path) -> str:
@@ -105,17 +140,15 @@ def _spelled_on_disk(path: str, root: Path) -> str:
     return next((spelling for spelling in spellings if (root / spelling).exists()), path)
 
 
-def _seconds(text: str, name: str) -> float | None:
-    if not text:
-        return None
+def _seconds(text: str, role: str, unit: float) -> Seconds:
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise ValueError(
-            f"the comma in {name} {text!r} may mark decimals or thousands; use a point"
+            f"the comma in {role} {text!r} may mark decimals or thousands; use a point"
         )
     try:
-        seconds = float(text.replace(",", "."))
+        number = float(text.replace(",", "."))
     except ValueError:
-        seconds = math.nan
-    if not 0 <= seconds < math.inf:
-        raise ValueError(f"{name} is {text!r}; give seconds, such as 12.5")
-    return seconds
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise ValueError(f"{role} is {text!r}; give seconds, such as 12.5")
+    return number if unit == 1 else round(number * unit, 9)

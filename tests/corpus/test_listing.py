@@ -1,5 +1,4 @@
 import pytest
-from builders import save, tone, upload_name
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -52,12 +51,24 @@ def test_tables_as_people_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("My clips\npath,label\na.wav,x", "line 1: .*'my clips'.*title"),
+        ("a.wav,x\nb.wav,y", "no header .* starts with 'a.wav,x'"),
+        ("My clips\n\npath,label\na.wav,x\nb.wav,", "line 5: 'label' is empty"),
         ("path,label\na.wav,", "line 2: 'label' is empty"),
         ("path,label,group\na.wav,x,p\nb.wav,x,", "line 3: 'group' is empty"),
         ("path,label\na.wav,tired, maybe", "more cells"),
         ('path,label\na.wav,"x\nb.wav,y', "quote is left open"),
-        ("path,label,Speaker ID\na.wav,x,p", "Rename it to 'group'"),
+        ("path,label,session\na.wav,x,1\nb.wav,x,1", "'session' looks like a group"),
+        ("path,label,group,patient_id\na.wav,x,ill,1\nb.wav,x,well,1", "'patient_id' looks like"),
+        ("path,label,duration\na.wav,x,3", "'duration' looks like a time"),
+        ("path,label,offset\na.wav,x,3", "'offset' looks like a time"),
+        ("path,label,start_sample,end_sample\na.wav,x,0,800", "'start_sample' looks like a time"),
+        ("path,label,Start (min)\na.wav,x,2", "looks like a time"),
+        ("path,label,start,end,duration\na.wav,x,1,2,7", "end at 8.0, but end is 2.0"),
+        ("path,label,fold\na.wav,x,1", "'fold' looks like a split"),
+        ("path,label,role\na.wav,x,Train\nb.wav,x,test", "'role' looks like a split"),
+        ("file,category,target\na.wav,dog,0", "'category' and 'target' could each be the label"),
+        ("path,label,Label\na.wav,x,y", "'label' is there twice"),
+        ("path,label\na.wav,belly pain\nb.wav,belly_pain", "Spell them alike"),
         ("path,label,start,end\na.wav,x,3,2", "must be after start"),
         ("path,label,start\na.wav,x,1:30", "give seconds"),
         ("path;label;start\na.wav;x;1,234", "decimals or thousands"),
@@ -71,20 +82,33 @@ def test_an_ambiguous_table_gets_a_message(tmp_path, text, message):
         listed(tmp_path, text)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,label,group,start,duration\na.wav,x,p,0.1,0.2",
+        "filename,class,patient_id,start_time,end_time\na.wav,x,p,0.1,0.3",
+        "Audio File,Category,Baby Name,Onset (s),Offset (s)\na.wav,x,p,0.1,0.3",
+        "audio_filepath,label,speakerId,offset,duration\na.wav,x,p,0.1,0.2",
+        "path,label,subject,start_ms,end_ms\na.wav,x,p,100,300",
+        "path,label,group,start,end,duration,#fold\na.wav,x,p,0.1,0.3,0.2,1",
+        "sep=;\r\npath;label;group;start;end\r\na.wav;x;p;0,1;0,3",
+        'Ward 3, "May;;\n\npath;label;group;start;end\na.wav;x;p;0,1;0,3',
+        "path,label,group,start,end\na.wav,x,p,0.1,0.3\npath,label,group,start,end",
+    ],
+)
+def test_the_usual_spellings_and_titles_are_read(tmp_path, text, caplog):
+    assert listed(tmp_path, text) == [("a.wav", "x", "p", 0.1, 0.3)]
+    assert not caplog.text
+
+
+def test_the_coarser_group_is_used_and_every_other_column_is_named(tmp_path, caplog):
+    text = "path,label,baby,family,baby_age,notes,subset\na,x,1,f,2,ok,Training\nb,x,2,f,2,,val"
+    assert [group for _, _, group, *_ in listed(tmp_path, text)] == ["f", "f"]
+    assert "not used: baby, baby_age, notes" in caplog.text
+    assert [clip.split for clip in list_clips(tmp_path / "clips.csv")] == ["train", "validation"]
+
+
 def test_a_table_in_another_encoding_gets_a_message(tmp_path):
     (tmp_path / "clips.csv").write_bytes("path,label\nbébé.wav,x".encode("cp1252"))
     with pytest.raises(InputError, match="CSV UTF-8"):
         list_clips(tmp_path / "clips.csv")
-
-
-def test_class_folders_with_donateacry_names_are_grouped_by_uploader(tmp_path):
-    for folder, take in (("belly_pain", 0), ("mine", 1)):
-        save(tmp_path / folder / upload_name(7, take), tone(0.1))
-    clips = list_clips(tmp_path)
-    assert [clip.label for clip in clips] == ["belly pain", "mine"]
-    assert {(clip.uploader[:8], clip.sex) for clip in clips} == {("00000007", "male")}
-
-
-def test_a_file_outside_the_class_folders_is_not_dropped_silently(tmp_path, cry_wav):
-    with pytest.raises(InputError, match="has no class"):
-        list_clips(tmp_path)

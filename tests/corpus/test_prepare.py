@@ -26,6 +26,8 @@ import cry_classifier as api
 from cry_classifier.common import parallel
 from cry_classifier.common.errors import InputError, UsageError
 from cry_classifier.corpus.donateacry import BUCKETS
+from cry_classifier.corpus.prepare import bring_up_to_date
+from cry_classifier.corpus.workdir import WorkdirState
 
 STAGES = ("listed", "cleaned", "augmented", "extracted")
 
@@ -200,3 +202,29 @@ def test_names_that_are_not_utf8(tmp_path):
     assert api.train().info.classes[0].isascii()
     for form in ("table", "json", "csv"):
         assert "udce9" in ascii(cry("predict", clip, "--plot", "--format", form).out)
+
+
+def test_unplugged_audio_counts_as_it_was_prepared(tmp_path):
+    rows = [[f"disk/{path}", *rest] for path, *rest in tone_corpus(tmp_path / "disk")]
+    first = api.prepare("custom", source=write_table(tmp_path / "clips.csv", rows))
+    shutil.rmtree(tmp_path / "disk")
+    assert rebuilt(first, api.extract()) == []
+
+
+def test_an_empty_mount_point_counts_as_it_was_prepared(tmp_path):
+    tone_corpus(tmp_path / "disk")
+    first = api.prepare("custom", source="disk")
+    shutil.rmtree(tmp_path / "disk")
+    (tmp_path / "disk").mkdir()
+    assert rebuilt(first, api.extract()) == []
+
+
+def test_a_higher_rate_for_fine_tuning_comes_from_the_source(tmp_path):
+    tone_corpus(tmp_path / "own")
+    save(tmp_path / "own/high/a.wav", tone(0.3, 6000))
+    api.prepare("custom", ["clean.sample_rate=8000"], source="own")
+    state = WorkdirState.read(tmp_path / "data")
+    config, _ = state.resolve(None, ["clean.sample_rate=16000"])
+    cleaned = bring_up_to_date("clean", state, config, tmp_path / "data", 1).cleaned
+    audio, rate = soundfile.read(cleaned.folder / "000000.wav")
+    assert (rate, np.abs(np.fft.rfft(audio)).argmax() / 0.3) == (16000, 6000)

@@ -86,3 +86,19 @@ def test_a_published_model_names_its_protocol_and_is_never_confident_or_picked(
     assert evaluation.metrics["confident_share"] == 0
     assert "published protocol" in evaluation.report.read_text()
     assert "bundled" in cry("predict", "own/synthetic-00-0.wav").err
+
+
+def test_corrected_labels_are_scored_and_fail_an_expectation(tmp_path):
+    rows = tone_corpus(tmp_path)
+    prepared = api.prepare("custom", QUICK, source=write_table(tmp_path / "clips.csv", rows))
+    api.train()
+    before = api.evaluate().metrics
+    (tmp_path / "e.yaml").write_text("accuracy: 0.5\ntolerance: 1")
+    assert api.evaluate(expect="e.yaml").unmet == []
+
+    wrong = next(clip.path for clip in prepared.extracted.kept("test") if clip.label == "low")
+    corrected = [[path, "high" if path == wrong else label, group] for path, label, group in rows]
+    write_table(tmp_path / "clips.csv", corrected)
+    after = api.evaluate(expect="e.yaml")
+    assert "1 of the model's clips" in after.unmet[0]
+    assert after.metrics["per_class"]["high"]["clips"] == before["per_class"]["high"]["clips"] + 1

@@ -171,3 +171,14 @@ def test_one_clip_of_a_rare_class_does_not_decide_early_stopping(prepared, monke
     always_low = Tally.of(np.array([[0.001, 0.999]]))
     monkeypatch.setattr(task, "tallies", lambda _, clips: [always_low] * len(clips))
     assert task.validate(None)["validation_loss"] < -np.log(0.001) / 10
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [({"groups": 1}, "one speaker"), ({"named_groups": False}, "does not name every")],
+)
+def test_a_good_score_is_not_skill_without_new_named_speakers(synthetic_model, change, reason):
+    info = api.Classifier.load(synthetic_model).info
+    doubtful = info.model_copy(update={"skill": info.skill.model_copy(update=change)})
+    assert (info.has_skill, doubtful.has_skill) == (True, False)
+    assert reason in doubtful.verdict
