@@ -87,6 +87,7 @@ def predict(
 def detect(
     paths: options.Paths,
     model: options.Model = None,
+    verifier: options.Verifier = None,
     threshold: options.Threshold = None,
     min_length: options.MinLength = None,
     merge_gap: options.MergeGap = None,
@@ -133,6 +134,7 @@ def detect(
         results = cry.detect(
             paths,
             model=model,
+            verifier=verifier,
             rules=_rules(
                 threshold=threshold, min_length=min_length, merge_gap=merge_gap, bout_gap=bout_gap
             ),
@@ -159,6 +161,7 @@ def listen(
     channels: Annotated[int | None, Option(help="The PCM's channels (default 1).")] = None,
     device: Annotated[str | None, Option(help="The microphone's name or number.")] = None,
     model: options.Model = None,
+    verifier: options.Verifier = None,
     threshold: options.Threshold = None,
     min_length: options.MinLength = None,
     merge_gap: options.MergeGap = None,
@@ -188,7 +191,7 @@ def listen(
         stream = cast(BufferedReader, sys.stdin.buffer)
         blocks = pcm_blocks(stream, form or "s16le", 1 if channels is None else channels)
     with talking(bars=False):
-        for alert in cry.listen(blocks, rate, model=model, rules=rules):
+        for alert in cry.listen(blocks, rate, model=model, verifier=verifier, rules=rules):
             if as_json:
                 emit_json(vars(alert))
             elif alert.event == "start":

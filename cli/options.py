@@ -33,6 +33,13 @@ Model = Annotated[str | None, Option(metavar="DIR", help="A model folder, or 'bu
 Detector = Annotated[
     str | None, Option(metavar="DIR", help="The detector that finds the cries, or 'bundled'.")
 ]
+Verifier = Annotated[
+    str | None,
+    Option(
+        metavar="yamnet|FILE",
+        help="Have YAMNet check each candidate. 'yamnet' downloads it once; FILE is a local copy.",
+    ),
+]
 Init = Annotated[str | None, Option(metavar="MODEL", help="A model to fine-tune, or 'bundled'.")]
 Paths = Annotated[list[str], Argument(metavar="PATH", help="Audio files and folders.")]
 Out = Annotated[

@@ -2,11 +2,21 @@
 
 extends: detector
 
+sets: [speech, household, esc10, animals, music]  # the small ones
+
+foregrounds:
+  count: 8000
+
+scenes:
+  per_epoch: 8000
+
 teacher:
-  lessons: 0
+  weight: 0
 
 train:
   epochs: 4
+  batch_size: 32
   learning_rate: 0.0007
+  patience: 4              # runs every epoch, and keeps the best
 
 relabel_after: 0

@@ -43,6 +43,8 @@ class Provenance:
     """With the threshold that was used."""
     version: str = field(default_factory=package_version)
     """The release of this package."""
+    verifier: str | None = None
+    """The second model whose opinion is blended into the scores."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

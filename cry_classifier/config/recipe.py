@@ -17,41 +17,89 @@ from cry_classifier.config.section import (
     Share,
 )
 
+Whole = Annotated[int, Field(ge=0)]
 Range = tuple[float, float]
 PositiveRange = tuple[Positive, Positive]
-PublicSounds = Literal[
-    "donateacry-corpus", "esc10", "speech", "cat-meows", "household", "animals", "music"
+RecordedKind = Literal[
+    "uploads",
+    "talk",
+    "children",
+    "laughs",
+    "sobs",
+    "shouts",
+    "murmurs",
+    "screams",
+    "animals",
+    "singing",
+    "household",
+    "music",
 ]
-Imitation = Literal["tones", "laughter", "shifted-cries"]
+ImitatedKind = Literal[
+    "tones",
+    "lively-talk",
+    "babble",
+    "meows",
+    "chopped-cries",
+    "raised-laughs",
+    "raised-voices",
+    "rough-shouts",
+    "slowed-cries",
+]
+
+
+class ForegroundConfig(Section):
+    count: Count
+    seconds: Annotated[float, Field(ge=2, le=60)]
+    cry_share: Share
+    own_share: Share
+    others: dict[RecordedKind | ImitatedKind, NonNegative]
+    cry_speed: PositiveRange
+    other_speed: PositiveRange
+    codec_share: Share
 
 
 class SceneConfig(Section):
-    seconds: Annotated[float, Field(ge=2, le=60)]
     per_epoch: Count
     cry_share: Share
-    own_share: Share
-    negatives: dict[PublicSounds | Imitation, NonNegative]
-    cry_speed: PositiveRange
-    other_speed: PositiveRange
+    hard_share: Share
     background_share: Share
     background_snr_db: Range
     noise_share: Share
     noise_snr_db: Range
     reverb_share: Share
-    codec_copies: Annotated[int, Field(ge=0, le=5)]
     equalizer_db: NonNegative
+    tempo: PositiveRange
+
+
+class SpectralLayer(Section):
+    channels: Count
+    frames: Count
+    stride: Count
+
+    @model_validator(mode="after")
+    def _skips_no_frame(self) -> Self:
+        if self.stride > self.frames:
+            raise ValueError("stride must be at most frames")
+        return self
+
+
+class TemporalLayer(Section):
+    dilation: Count
+    ahead: Annotated[int, Field(ge=0, le=1)]
 
 
 class DetectorNetworkConfig(Section):
-    channels: tuple[Count, Count, Count]
+    level_past: Whole
+    level_ahead: Whole
+    spectral: Annotated[list[SpectralLayer], Field(min_length=1)]
     width: Count
+    temporal: list[TemporalLayer]
     dropout: Fraction
+    sustain: Count
 
 
 class TeacherConfig(Section):
-    encoder: str
-    lessons: Annotated[int, Field(ge=0)]
-    share: Share
+    model: str
     weight: NonNegative
 
 
@@ -59,19 +107,22 @@ class Recipe(Section):
     name: str
     seed: Seed
     public_data: bool
+    sets: list[str]
     sample_rate: Rate
     features: MelConfig
     split: HeldOutShares
+    foregrounds: ForegroundConfig
     scenes: SceneConfig
     model: DetectorNetworkConfig
+    gate: DetectorNetworkConfig | None
     teacher: TeacherConfig
     train: LoopConfig
-    relabel_after: Annotated[int, Field(ge=0)] | None
-    false_alarm_share: Fraction
+    relabel_after: Whole | None
+    false_bouts_per_hour: NonNegative
 
     @property
-    def lessons(self) -> int:
-        return self.teacher.lessons if self.public_data else 0
+    def has_teacher(self) -> bool:
+        return self.public_data and self.teacher.weight > 0
 
     @model_validator(mode="after")
     def _can_be_trained(self) -> Self:

@@ -1,12 +1,17 @@
 """The public data sets, each pinned to a commit, a list of files and a digest of their contents.
 
 GitHub's archive bytes change over time, so it is the contents that are verified.
+`pinned/sets.yaml` names the sets. Each line of `pinned/NAME.tsv` has a path or a glob, then for a
+sound its kind, its group (or a regular expression that finds it in the path) and any credit.
 """
 
+import re
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
+
+import yaml
 
 from cry_classifier.common.errors import InputError
 from cry_classifier.common.fetching import fetch
@@ -16,6 +21,16 @@ from cry_classifier.corpus.archives import top_folder, unpack
 from cry_classifier.corpus.fetching import fetch_archive
 
 GITHUB = "https://github.com"
+PINNED = files(__package__) / "pinned"
+
+
+@dataclass(frozen=True)
+class PinnedFile:
+    path: str
+    kind: str = ""
+    group: str = ""
+    """The voice, object, piece or house. Its files must stay in one split."""
+    credit: str = ""
 
 
 @dataclass(frozen=True)
@@ -25,18 +40,34 @@ class Pin:
     commit: str
     digest: str
     credit: str
-    whole: bool = False
-    """Whether all of the repository is used. If not, `pinned/NAME.txt` lists the files."""
+    by_file: bool = False
+    """Whether to download its few files one by one, as the repository is far larger."""
+    collection: str = ""
+    """Sets that may hold the same voice or object share this name, and are split as one."""
+
+    @property
+    def listed(self) -> list[PinnedFile]:
+        lines = (PINNED / f"{self.name}.tsv").read_text("utf-8").splitlines()
+        return [PinnedFile(*line.split("\t")) for line in lines]
+
+    def files(self, root: Path) -> list[PinnedFile]:
+        """The first line that matches a file describes it."""
+        found: dict[str, PinnedFile] = {}
+        for entry in self.listed:
+            for path in _matching(root, entry.path):
+                group = re.findall(entry.group, path)[0] if "(" in entry.group[:2] else entry.group
+                found.setdefault(path, PinnedFile(path, entry.kind, group.lower(), entry.credit))
+        return list(found.values())
 
     def paths(self, root: Path) -> list[str]:
-        if self.whole:
-            found = (path for path in root.glob("donateacry*/**/*.*") if path.name[0] != ".")
-            return sorted(path.relative_to(root).as_posix() for path in found if path.is_file())
-        return (files(__package__) / f"pinned/{self.name}.txt").read_text("utf-8").splitlines()
+        return [file.path for file in self.files(root)]
+
+    def digest_of(self, root: Path) -> str:
+        present = [path for path in self.paths(root) if (root / path).is_file()]
+        return short_digest([(path, file_digest(root / path)) for path in present])
 
     def matches(self, root: Path) -> bool:
-        present = [path for path in self.paths(root) if (root / path).is_file()]
-        return short_digest([(path, file_digest(root / path)) for path in present]) == self.digest
+        return self.digest_of(root) == self.digest
 
     def obtain(self, store: Path, copies: Path | None = None) -> Path:
         """A verified folder: from `copies/NAME`, `copies/NAME.tar.gz`, or else GitHub."""
@@ -55,13 +86,15 @@ class Pin:
         return top_folder(folder)
 
     def _download(self, folder: Path) -> None:
-        if self.whole:
+        if not self.by_file:
             fetch_archive(f"{GITHUB}/{self.repository}/archive/{self.commit}.tar.gz", folder)
             return
-        base = f"{GITHUB}/{self.repository}/raw/{self.commit}"
-        paths = self.paths(folder)
+        # Beside the folder, so that the files that arrived outlast a failure.
+        arrived = folder.with_name(f".arriving-{self.name}-{self.digest}")
+        base, paths = f"{GITHUB}/{self.repository}/raw/{self.commit}", self.paths(folder)
         for path in track(paths, f"Downloading {self.name}", len(paths)):
-            fetch(f"{base}/{quote(path)}", folder / self.name / path, show_progress=False)
+            fetch(f"{base}/{quote(path)}", arrived / path, show_progress=False)
+        arrived.rename(folder / self.name)
 
     def _verified(self, root: Path, origin: object) -> Path:
         if not self.matches(root):
@@ -72,70 +105,15 @@ class Pin:
         return root
 
 
+def _matching(root: Path, pattern: str) -> list[str]:
+    if "*" not in pattern:
+        return [pattern]
+    found = (path for path in root.glob(pattern) if path.name[0] != "." and path.is_file())
+    return sorted(path.relative_to(root).as_posix() for path in found)
+
+
 PINS = {
-    pin.name: pin
-    for pin in (
-        Pin(
-            "donateacry-corpus",
-            "gveres/donateacry-corpus",
-            "6baf5aca0460964ad072653585837f968a87c2af",
-            "b1df108d5126f632",
-            "The Donate-a-cry campaign's uploads, with reasons given by the parents and a list of "
-            "real cries curated by A. N. Rizal, J. Jan, L. Dürlich and S. Chen (KTH). "
-            "ODbL 1.0, contents DbCL 1.0",
-            whole=True,
-        ),
-        Pin(
-            "cry-intervals",
-            "PeterIsDanning/Infant-Cry-Detection-by-CRSTC",
-            "0bc0d368094739f8b1a7381bd7d2ae4c18d7ec7e",
-            "4fd208b0573d56ce",
-            "That project's cry intervals for the 457 curated clips. MIT",
-        ),
-        Pin(
-            "esc10",
-            "karolpiczak/ESC-10",
-            "553c8f1743b9dba6b282e1323c3ca8fa76923448",
-            "c2fef7feb13e0143",
-            "K. J. Piczak's ESC-10, folds 1 to 3 without the cries. CC BY 3.0",
-        ),
-        Pin(
-            "speech",
-            "jimbozhang/speechocean762",
-            "613968e3b0b789fc33936fb5eba1973176ba7d11",
-            "21bea5b3ccb1c19a",
-            "speechocean762, one utterance each of 85 training speakers. "
-            "Free for commercial and non-commercial use",
-        ),
-        Pin(
-            "cat-meows",
-            "angelaleesuing/Cat-Meow-Classification",
-            "958e5f26189e646818bb22fe3947a0bbdb84f98a",
-            "cc8c9d6e547aee4a",
-            "CatMeows, by Ludovico et al. (Zenodo record 4008297). CC BY 4.0",
-        ),
-        Pin(
-            "household",
-            "Tonejs/audio",
-            "efd8296360f9526e379bfbe5c1698ff54d6a1d34",
-            "b1e9be1fd1d18197",
-            "252 sounds of the Berklee sample library. CC BY 3.0",
-        ),
-        Pin(
-            "animals",
-            "AntumMT/mod-sounds",
-            "a002ea8e3b254081101ebe5372bdfe4e473dce48",
-            "c8fdf9f58ec6a74e",
-            "61 calls, creaks and whistles. Authors and licences by file in its sources.md",
-        ),
-        Pin(
-            "music",
-            "librosa/data",
-            "450cdd8a002c98e7bdbfebb309fc1ed024001f77",
-            "1406edf11ab5ce43",
-            "Pieces by Kevin MacLeod, Karissa Hobbs and Mihai Sorohan (CC BY 3.0), "
-            "and by the US Army Strings (public domain)",
-        ),
-    )
+    name: Pin(name, **fields)
+    for name, fields in yaml.safe_load((PINNED / "sets.yaml").read_text("utf-8")).items()
 }
 CORPUS = PINS["donateacry-corpus"]

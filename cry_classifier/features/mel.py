@@ -6,7 +6,6 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 import safetensors.numpy
-from numpy.lib.stride_tricks import sliding_window_view
 
 from cry_classifier.audio.cutting import windows
 from cry_classifier.common.errors import UsageError, require_extra
@@ -15,6 +14,7 @@ from cry_classifier.config.features import FeatureConfig, MelConfig
 
 FRONT_END_FILE = "front_end.safetensors"
 DYNAMIC_RANGE_DB = 80.0
+SILENCE_DB = -300.0
 FRAMES_PER_FFT = 512  # Keeps the temporaries in cache.
 
 Frames = TypeVar("Frames", bound=Any)
@@ -81,7 +81,14 @@ class MelFrontEnd:
         length = len(self.window)
         padded = np.zeros(len(samples) + length, np.float32)
         padded[length // 2 : length // 2 + len(samples)] = samples
-        frames = sliding_window_view(padded, length)[: len(samples) : self.hop]
+        return self.frame_power(padded, self.frame_count(len(samples)))
+
+    def frame_power(self, samples: Samples, count: int, every: int = 1) -> Array:
+        """Of `count` frames, `every` hops apart. The first starts at the first of `samples`."""
+        length, size = len(self.window), samples.itemsize
+        frames = np.ndarray(
+            (count, length), np.float32, samples, 0, (every * self.hop * size, size)
+        )
         power = np.empty((len(frames), self.filters.shape[1]), np.float32)
         for first in range(0, len(frames), FRAMES_PER_FFT):
             part = slice(first, first + FRAMES_PER_FFT)
@@ -96,7 +103,7 @@ class MelFrontEnd:
 
 def decibels(power: Array) -> Array:
     # NumPy vectorises log on more processors than log10.
-    return np.log(np.maximum(power, 1e-30)) * np.float32(10 / np.log(10))
+    return np.log(np.maximum(power, 10 ** (SILENCE_DB / 10))) * np.float32(10 / np.log(10))
 
 
 def delta(frames: Frames) -> Frames:

@@ -14,13 +14,21 @@ from cry_classifier.audio.arrays import ArrayRecording, checked_rate
 from cry_classifier.audio.cutting import excerpts
 from cry_classifier.audio.dead_air import DeadAirFinder
 from cry_classifier.audio.recording import Recording
-from cry_classifier.audio.resampling import Resampler
+from cry_classifier.audio.resampling import Resampler, resample
 from cry_classifier.common.units import AnyPath, Array, Samples, Seconds
 from cry_classifier.features import pitch
-from cry_classifier.inference.frame_scoring import DetectorInfo, FrameStream, score_frames
+from cry_classifier.inference import yamnet
+from cry_classifier.inference.frame_scoring import (
+    DetectorInfo,
+    FrameScores,
+    frame_stream,
+    score_frames,
+)
 from cry_classifier.inference.model_folder import BUNDLED, ModelFolder
 from cry_classifier.inference.scores import Scores
 from cry_classifier.inference.stream import Stream
+from cry_classifier.inference.verifier import VerifiedStream, Verifier
+from cry_classifier.inference.yamnet import Yamnet
 
 
 @dataclass(frozen=True)
@@ -32,21 +40,26 @@ class Detector:
 
     folder: ModelFolder
     info: DetectorInfo
+    verifier: Yamnet | None = None
 
     @classmethod
-    def load(cls, model: AnyPath | None = None) -> Self:
-        """Open a model folder or a run that holds one, or by default the bundled detector."""
-        if isinstance(model, cls):
-            return model
-        folder = ModelFolder.open(model or BUNDLED, "detector")
-        folder.load_network()
-        return cls(folder, folder.info(DetectorInfo))
+    def load(cls, model: AnyPath | None = None, verifier: AnyPath | None = None) -> Self:
+        """Open a model folder or a run that holds one, or by default the bundled detector.
+
+        `verifier` is "yamnet", or the path of its file, to have YAMNet check each candidate.
+        """
+        if not isinstance(model, cls):
+            folder = ModelFolder.open(model or BUNDLED, "detector")
+            folder.load_network()
+            model = cls(folder, folder.info(DetectorInfo))
+        return model if verifier is None else replace(model, verifier=Yamnet.load(verifier))
 
     def __fspath__(self) -> str:
         return str(self.folder.path)
 
     def __repr__(self) -> str:
-        return f"Detector.load({self.folder.name!r})"
+        verifier = f", verifier={str(self.verifier.path)!r}" if self.verifier else ""
+        return f"Detector.load({self.folder.name!r}{verifier})"
 
     @property
     def rate(self) -> int:
@@ -85,16 +98,21 @@ class Detector:
     def stream(self, rate: int, rules: EventRules = DEFAULT_RULES) -> Stream:
         """A stream to push live audio to."""
         provenance = self.provenance(rules)
+        frames = frame_stream(self.folder, self.info)
+        if verifier := self._start_verifier():
+            resampler = Resampler(yamnet.RATE, self.rate, self.top_hz)
+            frames = VerifiedStream(frames, verifier, resampler)
         return Stream(
-            FrameStream(self.folder, self.info),
+            frames,
             EventFinder(provenance.rules, self.frame_seconds),
-            Resampler(checked_rate(rate), self.rate, self.top_hz),
+            Resampler(checked_rate(rate), *self._band),
             provenance,
         )
 
     def provenance(self, rules: EventRules = DEFAULT_RULES) -> Provenance:
         rules = rules.or_threshold(self.info.threshold)
-        return Provenance(self.folder.name, self.folder.digest, rules)
+        verifier = yamnet.NAME if self.verifier else None
+        return Provenance(self.folder.name, self.folder.digest, rules, verifier=verifier)
 
     def detect_recording(
         self, recording: Recording, rules: EventRules = DEFAULT_RULES, threads: int = 1
@@ -113,19 +131,37 @@ class Detector:
         extent, values = np.concatenate(parts, axis=1)
         return Scores(values, extent, self.frame_seconds, summary)
 
+    @property
+    def _band(self) -> tuple[int, float]:
+        """The rate to read audio at, and the highest frequency that is used."""
+        return (yamnet.RATE, yamnet.TOP_HZ) if self.verifier else (self.rate, self.top_hz)
+
+    def _start_verifier(self) -> Verifier | None:
+        if not self.verifier:
+            return None
+        info = self.info
+        ahead = info.cascade.delay_frames if info.cascade else info.future_frames
+        return Verifier(self.verifier, info.threshold, self.frame_seconds, ahead)
+
+    def _frames(self, blocks: Iterator[Samples], threads: int) -> Iterator[FrameScores]:
+        if not (verifier := self._start_verifier()):
+            return score_frames(self.folder, self.info, blocks, threads)
+        blocks = resample(map(verifier.keep, blocks), yamnet.RATE, self.rate, self.top_hz)
+        return map(verifier.verify, score_frames(self.folder, self.info, blocks, threads))
+
     def _scan(
         self, recording: Recording, take: Callable[[Array, Array], None], threads: int
     ) -> Detection:
         """Pass each run of frames' extent and score to `take`. Returns all but the events."""
-        dead_air = DeadAirFinder(self.rate)
+        dead_air = DeadAirFinder(self._band[0])
 
         def blocks() -> Iterator[Samples]:
-            for block in recording.blocks(self.rate, self.top_hz):
+            for block in recording.blocks(*self._band):
                 dead_air.push(block)
                 yield block
 
         highest, by_channel = 0.0, np.zeros(1)
-        for part in score_frames(self.folder, self.info, blocks(), threads):
+        for part in self._frames(blocks(), threads):
             take(part.extent.max(axis=0), part.score.max(axis=0))
             highest = max(highest, float(part.score.max()))
             by_channel = by_channel + np.square(part.score).sum(axis=1)

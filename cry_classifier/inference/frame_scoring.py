@@ -3,11 +3,13 @@
 Nothing outside this module knows about chunks, context or the network's inputs.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, Protocol
 
 import numpy as np
+from pydantic import Field
 
 from cry_classifier.audio.channels import distinct
 from cry_classifier.audio.cutting import gathered
@@ -15,10 +17,13 @@ from cry_classifier.common.parallel import map_in_threads
 from cry_classifier.common.units import Array, Samples
 from cry_classifier.config.section import Count, Section, Share
 from cry_classifier.features.mel import decibels
+from cry_classifier.inference.cascade import Cascade, CascadeInfo
 from cry_classifier.inference.model_folder import ModelFolder
 
-CHUNK_FRAMES = 6000
-STEP_FRAMES = 4
+CHUNK_FRAMES = 15_000
+# A stream is scored this many frames at a time. The gate wakes the network well before its output
+# is due, so a longer step while it sleeps costs an alert little.
+STEP_FRAMES, SLEEPING_STEP_FRAMES = 8, 24
 HEAP_BYTES = 16 << 20
 
 
@@ -28,10 +33,13 @@ class DetectorInfo(Section):
     past_frames: Count
     future_frames: Count
     """How far the network sees each way. Chunks overlap by this much, so they have no seams."""
+    cascade: CascadeInfo | None = None
+    """None in format 1, whose one network has no state."""
     seen: dict[str, Literal["train", "validation"]]
     """Digests of the uploaders and other sources that it met, and in which split."""
     config: dict[str, Any]
     figures: dict[str, Any]
+    false_bouts: dict[str, Any] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -61,8 +69,49 @@ def score_frames(
     return map_in_threads(lambda chunk: _score(folder, info, chunk), chunks(), threads)
 
 
-class FrameStream:
-    """Gives the frames of `score_frames`, each as soon as the audio that it depends on is in."""
+class FrameStream(Protocol):
+    """Gives the frames of `score_frames`, each soon after the audio that it depends on is in."""
+
+    @property
+    def samples_wanted(self) -> int:
+        """How many more samples the next step needs. A caller can hold its audio until then."""
+
+    def push(self, block: Samples) -> list[FrameScores]:
+        """Take a (channels, samples) block of any length."""
+
+    def close(self) -> list[FrameScores]: ...
+
+
+def frame_stream(folder: ModelFolder, info: DetectorInfo) -> FrameStream:
+    if info.cascade:
+        return _CascadeStream(partial(Cascade, folder, info.cascade, info.stride))
+    return _ChunkStream(folder, info)
+
+
+class _CascadeStream:
+    def __init__(self, start_channel: Callable[[], Cascade]) -> None:
+        self._start_channel, self._channels = start_channel, [start_channel()]
+
+    @property
+    def samples_wanted(self) -> int:
+        is_awake = any(channel.is_awake for channel in self._channels)
+        return self._channels[0].samples_wanted(STEP_FRAMES if is_awake else SLEEPING_STEP_FRAMES)
+
+    def push(self, block: Samples) -> list[FrameScores]:
+        self._channels += [self._start_channel() for _ in block[len(self._channels) :]]
+        return self._joined(list(map(Cascade.push, self._channels, block)))
+
+    def close(self) -> list[FrameScores]:
+        return self._joined([channel.close() for channel in self._channels])
+
+    @staticmethod
+    def _joined(channels: list[Array]) -> list[FrameScores]:
+        scores = np.array(channels)
+        return [FrameScores(scores[:, 0], scores[:, 1])] if scores.size else []
+
+
+class _ChunkStream:
+    """For format 1, which must score each step's whole context again."""
 
     def __init__(self, folder: ModelFolder, info: DetectorInfo) -> None:
         self._folder, self._info = folder, info
@@ -70,11 +119,9 @@ class FrameStream:
 
     @property
     def samples_wanted(self) -> int:
-        """How many more samples the next step needs. A caller can hold its audio until then."""
         return self._chunker.samples_wanted
 
     def push(self, block: Samples) -> list[FrameScores]:
-        """Take a (channels, samples) block of any length."""
         return [_score(self._folder, self._info, chunk) for chunk in self._chunker.push(block)]
 
     def close(self) -> list[FrameScores]:
@@ -124,8 +171,14 @@ class _Chunker:
 def _score(folder: ModelFolder, info: DetectorInfo, chunk: _Chunk) -> FrameScores:
     scores = np.zeros((2, len(chunk.samples), chunk.frames.stop - chunk.frames.start), "f4")
     for channel in distinct(chunk.samples):
-        log_mel = decibels(folder.front_end.power(chunk.samples[channel]))
-        if spare := -len(log_mel) % info.stride:
-            log_mel = np.pad(log_mel, ((0, spare), (0, 0)), mode="edge")
-        scores[:, channel] = np.vstack(folder.run(log_mel=log_mel[None]))[:, chunk.frames]
+        scores[:, channel] = _score_channel(folder, info, chunk.samples[channel])[:, chunk.frames]
     return FrameScores(*scores)
+
+
+def _score_channel(folder: ModelFolder, info: DetectorInfo, samples: Samples) -> Array:
+    if info.cascade:
+        return Cascade(folder, info.cascade, info.stride).close(samples)
+    log_mel = decibels(folder.front_end.power(samples))
+    if spare := -len(log_mel) % info.stride:
+        log_mel = np.pad(log_mel, ((0, spare), (0, 0)), mode="edge")
+    return np.vstack(folder.run(log_mel=log_mel[None]))

@@ -93,15 +93,15 @@ class ModelFolder:
         except (SafetensorError, LookupError, ValueError) as error:
             raise damaged(self.path, f"{FRONT_END_FILE} cannot be read") from error
 
-    def load_network(self) -> "InferenceSession":
-        return _session(self)
+    def load_network(self, name: str = NETWORK_FILE) -> "InferenceSession":
+        return _session(self, name)
 
-    def run(self, **inputs: Array) -> list[Array]:
-        session = self.load_network()
+    def run(self, name: str = NETWORK_FILE, /, **inputs: Array) -> list[Array]:
+        session = self.load_network(name)
         try:
             return session.run(None, inputs)
         except Exception as error:
-            raise damaged(self.path, f"{NETWORK_FILE} does not fit {INDEX_FILE}") from error
+            raise damaged(self.path, f"{name} does not fit {INDEX_FILE}") from error
 
 
 def write_model_folder(
@@ -125,10 +125,10 @@ def damaged(path: Path, cause: str) -> UsageError:
 
 
 @lru_cache(maxsize=8)
-def _session(folder: ModelFolder) -> "InferenceSession":
+def _session(folder: ModelFolder, name: str) -> "InferenceSession":
     """Kept apart from the folder, so that a folder can be sent to a worker process."""
-    network = folder.read(NETWORK_FILE)
+    network = folder.read(name)
     try:
         return open_session(network)
     except Exception as error:  # ONNX Runtime's errors share no narrower base class.
-        raise damaged(folder.path, f"{NETWORK_FILE} cannot be loaded") from error
+        raise damaged(folder.path, f"{name} cannot be loaded") from error

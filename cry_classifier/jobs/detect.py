@@ -28,6 +28,7 @@ def detect(
     paths: AnyPath | Iterable[AnyPath],
     *,
     model: AnyPath | None = None,
+    verifier: AnyPath | None = None,
     rules: EventRules = DEFAULT_RULES,
     measure: bool = False,
     truth: Truth | None = None,
@@ -38,10 +39,12 @@ def detect(
     """Yield the cries of each file, and of each audio file below each folder, in order.
 
     A NAME.scores file, or a folder with such files and no audio, stands for its recordings.
+    `verifier` is as for `Detector.load`.
     `measure` adds pitch and level. `truth` scores the result against marked intervals.
     `shard=(i, n)` takes the i-th of n even shares of the files.
     """
-    detector, inputs = Detector.load(model), batch.find_inputs(paths, _audio_or_scores_in)
+    detector = Detector.load(model, verifier)
+    inputs = batch.find_inputs(paths, _audio_or_scores_in)
     files = [item for item in inputs if isinstance(item, Input)]
     if truth:
         saved = {Path(source.path): source for source in _sources_of_scores(files)}
@@ -150,6 +153,8 @@ class _Job:
             raise InputError(
                 f"another model made these scores ({made_by.model}); give the recording itself"
             )
+        if self.detector.verifier and not made_by.verifier:
+            raise InputError("the verifier needs the audio; give the recording itself")
         return scores
 
     def _id(self, item: Input, files: OutputFiles | None = None) -> str:

@@ -15,6 +15,7 @@ def listen(
     rate: int,
     *,
     model: AnyPath | None = None,
+    verifier: AnyPath | None = None,
     rules: EventRules = DEFAULT_RULES,
 ) -> Iterator[Alert]:
     """Yield a start and an end for each bout in `blocks`, which are as `Stream.push` takes them.
@@ -22,7 +23,7 @@ def listen(
     A bout ends once `rules.bout_gap` passes without a cry. If the source ends, fails or is
     interrupted first, the bout's end is still yielded before the error is raised.
     """
-    stream = Detector.load(model).stream(rate, rules)
+    stream = Detector.load(model, verifier).stream(rate, rules)
     try:
         for block in blocks:
             yield from stream.push(block)

@@ -1,18 +1,46 @@
-"""The cry detector: a small 2-D front end, then dilated convolutions over time."""
+"""The cry detector: 2-D convolutions over the spectrum, then dilated ones over time.
+
+Every layer is causal, so a stream can be scored a piece at a time with the same result as a whole.
+The network sees ahead by answering late: its output at a frame is about `delay` frames earlier.
+"""
+
+import math
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cry_classifier.config.recipe import DetectorNetworkConfig
+from cry_classifier.features.mel import SILENCE_DB
 
-STRIDE = 2  # input frames to a step of the temporal layers
-LEVEL_PAST, LEVEL_FUTURE = 75, 15  # frames over which the reference level is taken
 RANGE_DB = 60.0
-SUSTAIN_FRAMES = 7
-BOUT_FRAMES, BOUT_FACTOR = 150, 1.5
-# (dilation, taps that lie ahead). The long layers look only back, to keep `listen` prompt.
-TEMPORAL_LAYERS = ((1, 1), (2, 1), (4, 1), (8, 0), (16, 0), (4, 1))
+
+
+class History:
+    """The inputs that each layer keeps from one call to the next, packed into one flat state.
+
+    A state of zeros, or none, stands for the start of a recording.
+    """
+
+    def __init__(self, state: Tensor | None = None) -> None:
+        self._state, self._used = state, 0
+        self.kept: list[Tensor] = []
+
+    def before(self, inputs: Tensor, frames: int) -> Tensor:
+        """(batch, channels, bands, time) `inputs`, led by the `frames` that came before them."""
+        if not frames:
+            return inputs
+        if self._state is None:
+            joined = F.pad(inputs, (frames, 0))
+        else:
+            shape = (1, int(inputs.shape[1]), int(inputs.shape[2]), frames)
+            past = self._state[self._used : self._used + math.prod(shape)].reshape(shape)
+            joined, self._used = torch.cat([past, inputs], dim=3), self._used + math.prod(shape)
+        self.kept.append(joined[..., -frames:])
+        return joined
+
+    def state(self) -> Tensor:
+        return torch.cat([part.flatten() for part in self.kept])
 
 
 class DetectorNetwork(nn.Module):
@@ -22,74 +50,85 @@ class DetectorNetwork(nn.Module):
     about, so it marks a cry's extent sharply even where the first is in doubt.
 
     Levels are taken relative to the loudest frame nearby, so gain makes no difference.
-    `frames` must be a multiple of `STRIDE`.
+    `frames` must be a multiple of `stride`.
     """
-
-    past_frames = LEVEL_PAST + 5 + STRIDE * sum(d * (2 - ahead) for d, ahead in TEMPORAL_LAYERS)
-    future_frames = LEVEL_FUTURE + 5 + STRIDE * sum(d * ahead for d, ahead in TEMPORAL_LAYERS)
 
     def __init__(self, config: DetectorNetworkConfig, bands: int) -> None:
         super().__init__()
-        first, second, third = config.channels
-        self.spectral = nn.Sequential(
-            _block(1, first, (5, 3), stride=(2, 1), padding=(2, 1)),
-            _block(first, second, (3, 3), stride=(2, STRIDE), padding=(1, 1)),
-            _block(second, third, (3, 3), stride=(2, 1), padding=(1, 1)),
-            _block(third, config.width, (-(-bands // 8), 1)),
-        )
+        self.config, self.spectral = config, nn.ModuleList()
+        self.stride, channels, reach = 1, 1, 0
+        for layer in config.spectral:
+            height = 3 if self.spectral else 5
+            shape = {"stride": (2, layer.stride), "padding": (height // 2, 0)}
+            self.spectral.append(_block(channels, layer.channels, (height, layer.frames), **shape))
+            reach += (layer.frames - layer.stride) * self.stride
+            channels, bands = layer.channels, -(-bands // 2)
+            self.stride *= layer.stride
+        self.spectral.append(_block(channels, config.width, (bands, 1)))
         self.temporal = nn.ModuleList(
-            _block(config.width, config.width, (1, 3), dilation=(1, dilation))
-            for dilation, _ in TEMPORAL_LAYERS
+            _block(config.width, config.width, (1, 3), dilation=(1, layer.dilation))
+            for layer in config.temporal
         )
         self.dropout = nn.Dropout2d(config.dropout)
-        self.head = nn.Conv2d(config.width, 2 * STRIDE, 1)
+        self.head = nn.Conv2d(config.width, 2 * self.stride, 1)
+
+        ahead = sum(layer.dilation * layer.ahead for layer in config.temporal)
+        self.delay = config.level_ahead + reach // 2 + self.stride * ahead
+        reach += self.stride * sum(2 * layer.dilation for layer in config.temporal)
+        self.context = config.level_past + config.level_ahead + reach + config.sustain
+        """How many earlier frames can change an output."""
 
     def forward(self, log_mel: Tensor) -> Tensor:
-        return self.logits(self.hidden(log_mel))
+        return self.logits(self.hidden(log_mel, History()))
 
-    def hidden(self, log_mel: Tensor) -> Tensor:
-        """The last layer before the head: (batch, width, 1, frames / STRIDE)."""
-        loudest = F.pad(log_mel.amax(dim=2)[:, None], (LEVEL_PAST, LEVEL_FUTURE), value=-300.0)
-        level = F.max_pool1d(loudest, LEVEL_PAST + LEVEL_FUTURE + 1, stride=1)
-        relative = (log_mel[:, None] - level[..., None]).clamp(min=-RANGE_DB)
-        # Time goes last, the axis along which ONNX Runtime's kernels are vectorised.
-        hidden = (relative * (4 / RANGE_DB) + 2).transpose(2, 3)
+    def hidden(self, log_mel: Tensor, history: History) -> Tensor:
+        """The last layer before the head: (batch, width, 1, frames / stride)."""
+        hidden = self._relative_levels(log_mel, history)
         if self.training:
             hidden = hidden.to(memory_format=torch.channels_last)
-        hidden = self.spectral(hidden)
-        for layer, (dilation, ahead) in zip(self.temporal, TEMPORAL_LAYERS, strict=True):
-            padding = (dilation * (2 - ahead), dilation * ahead)
-            hidden = hidden + layer(F.pad(self.dropout(hidden), padding))
+        for block, layer in zip(self.spectral, self.config.spectral, strict=False):
+            hidden = block(history.before(hidden, layer.frames - layer.stride))
+        hidden = self.spectral[-1](hidden)
+        for block, taps in zip(self.temporal, self.config.temporal, strict=True):
+            joined = history.before(hidden, 2 * taps.dilation)
+            middle = joined[..., taps.dilation : -taps.dilation] if taps.ahead else hidden
+            hidden = middle + block(self.dropout(joined))
         return hidden
 
     def logits(self, hidden: Tensor) -> Tensor:
-        return self.head(hidden).reshape(hidden.shape[0], 2, STRIDE, -1).transpose(2, 3).flatten(2)
+        by_step = self.head(hidden).reshape(hidden.shape[0], 2, self.stride, -1)
+        return by_step.transpose(2, 3).flatten(2)
+
+    def sustained(self, frames: Tensor, history: History) -> Tensor:
+        """The running mean of (batch, frames) values. A cry must last to score highly on it."""
+        joined = history.before(frames[:, None, None], self.config.sustain - 1)
+        return F.avg_pool2d(joined, (1, self.config.sustain), 1)[:, 0, 0]
+
+    def _relative_levels(self, log_mel: Tensor, history: History) -> Tensor:
+        past, ahead = self.config.level_past, self.config.level_ahead
+        # Time goes last, the axis along which ONNX Runtime's kernels are vectorised.
+        levels = (log_mel - SILENCE_DB).transpose(1, 2)[:, None]
+        loudest = history.before(levels.amax(dim=2, keepdim=True), past + ahead)
+        reference = F.max_pool2d(loudest, (1, past + ahead + 1), 1)
+        delayed = history.before(levels, ahead)[..., : -ahead or None]
+        return (delayed - reference).clamp(min=-RANGE_DB) * (4 / RANGE_DB) + 2
 
 
-class DetectorScores(nn.Module):
-    """What a model folder's ONNX computes: each frame's extent and score, from 0 to 1.
+class StreamingDetector(nn.Module):
+    """What a model folder's ONNX computes: (frames, bands) and a state to (2, frames) and the next.
 
-    A weak cry right after a clear one is very likely a cry too. So a score is raised by up to
-    `BOUT_FACTOR`, but never above the best of the last `BOUT_FRAMES`.
+    The rows are the logits of a frame's extent and of its score.
     """
-
-    past_frames = DetectorNetwork.past_frames + SUSTAIN_FRAMES // 2 + BOUT_FRAMES
-    future_frames = DetectorNetwork.future_frames + SUSTAIN_FRAMES // 2
 
     def __init__(self, network: DetectorNetwork) -> None:
         super().__init__()
         self.network = network
 
-    def forward(self, log_mel: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self.network(log_mel)
-        alone = sustained(logits[:, 0]).sigmoid()
-        recent = F.max_pool1d(F.pad(alone[:, None], (BOUT_FRAMES, 0)), BOUT_FRAMES + 1, stride=1)
-        return logits[:, 1].sigmoid(), torch.minimum(recent[:, 0], BOUT_FACTOR * alone)
-
-
-def sustained(frames: Tensor) -> Tensor:
-    """The running mean of (batch, frames) values. A cry must last to score highly on it."""
-    return F.avg_pool1d(frames[:, None], SUSTAIN_FRAMES, 1, SUSTAIN_FRAMES // 2, False, False)[:, 0]
+    def forward(self, log_mel: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        history = History(state)
+        logits = self.network.logits(self.network.hidden(log_mel[None], history))
+        score = self.network.sustained(logits[:, 0], history)
+        return torch.cat([logits[:, 1], score]), history.state()
 
 
 def _block(

@@ -19,10 +19,10 @@ from cry_classifier.networks.to_onnx import to_onnx
 HALF_PRECISION_FROM = 50_000
 
 
-def settle_weights(network: nn.Module) -> bytes:
+def settle_weights(network: nn.Module, half_from: int = HALF_PRECISION_FROM) -> bytes:
     """The weights file. `network` is rounded to match, so that what is measured is what ships."""
     stored = {
-        name: (value.half() if value.numel() >= HALF_PRECISION_FROM else value).contiguous()
+        name: (value.half() if value.numel() >= half_from else value).contiguous()
         for name, value in network.state_dict().items()
     }
     network.load_state_dict(stored)

@@ -1,22 +1,30 @@
 """The model card of a detector, written from what was measured."""
 
+from collections.abc import Sequence
+
 from cry_classifier.config.recipe import Recipe
-from cry_classifier.corpus.pins import GITHUB, PINS
-from cry_classifier.inference.detector import DetectorInfo
+from cry_classifier.corpus.pins import GITHUB, PINS, Pin
+from cry_classifier.inference.detector import Detector, DetectorInfo
 from cry_classifier.training.detector.figures import figures_table
+from cry_classifier.training.detector.home import CRY_DRAWS
+from cry_classifier.training.detector.sounds import CRY_SETS, OWN, Sound
 
 
-def detector_card(info: DetectorInfo, recipe: Recipe, parameters: int, has_own: bool) -> str:
-    header, *rows = figures_table(info.figures)
-    table = "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
-    sources = [
-        f"- [{pin.repository}]({GITHUB}/{pin.repository}/tree/{pin.commit}): {pin.credit}."
-        for pin in PINS.values()
-        if recipe.public_data
-    ]
-    if recipe.lessons:
-        sources.append(f"- It was taught to guess the features of `{recipe.teacher.encoder}`.")
-    data = "\n".join(sources + ["- The trainer's own recordings and intervals."] * has_own)
+def detector_card(
+    info: DetectorInfo,
+    recipe: Recipe,
+    parameters: int,
+    sounds: Sequence[Sound],
+    start: Detector | None,
+) -> str:
+    data = [_credit(PINS[name]) for name in (*CRY_SETS, *recipe.sets) if recipe.public_data]
+    if recipe.has_teacher:
+        data.append("It was taught to guess the logits of Google's YAMNet (Apache-2.0).")
+    if any(sound.source == OWN for sound in sounds):
+        data.append("The trainer's own recordings and intervals.")
+    if start:
+        data.append(f"It began as the detector {start.folder.digest}, whose card credits its data.")
+    credits = "\n".join(f"- {line}" for line in data)
     return f"""# Cry detector
 
 Scores every {recipe.features.hop_seconds * 1000:g} ms of audio for infant crying.
@@ -27,16 +35,32 @@ It misses some cries, and is neither a medical nor a safety device.
 ## Figures
 
 At the default threshold of {info.threshold}, which was chosen on the validation split. No uploader,
-speaker, animal or recording of the test split was used to fit or choose anything.
-The interval is 95%, over those groups. An event matches if it overlaps a marked one by more than
-half of their union. The public non-cries were picked for being hard, so the false alarms here do
-not describe an ordinary night.
+speaker, piece or recording of the test split was used to fit or choose anything.
+Each crying clip is heard {CRY_DRAWS} times, with other rooms and backgrounds.
+The other clips were picked for being hard, so their false alarms do not describe an ordinary night.
+The interval is 95%, over the held-out groups.
+An event matches if it overlaps a marked one by more than half of their union.
 
-{table}
+{_table(figures_table(info.figures))}
+
+These are long stretches of held-out sound with no crying, played in rooms:
+
+{_table(figures_table(info.false_bouts))}
 
 ## Data
 
-{data}
+{credits}
 
 `model.json` holds the whole recipe.
 """
+
+
+def _credit(pin: Pin) -> str:
+    authors = "; ".join(sorted({file.credit for file in pin.listed} - {""}))
+    link = f"[{pin.repository}]({GITHUB}/{pin.repository}/tree/{pin.commit})"
+    return f"{link}: {pin.credit}." + (f" By {authors}." if authors else "")
+
+
+def _table(rows: list[list[str]]) -> str:
+    header, *body = rows
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))

@@ -2,8 +2,8 @@
 
 import numpy as np
 import soxr
+from scipy.fft import irfft, rfft
 from scipy.ndimage import maximum_filter1d
-from scipy.signal import fftconvolve
 
 from cry_classifier.common.units import Array, Decibels, Samples
 
@@ -43,12 +43,19 @@ def colored_noise(rng: Rng, length: int) -> Samples:
     return (np.fft.irfft(spectrum, length, norm="ortho") * swell).astype(np.float32)
 
 
-def reverberated(rng: Rng, samples: Samples, rate: int) -> Samples:
-    decay_samples = int(log_uniform(rng, 0.12, 0.8) * rate)  # to fall by 60 dB
-    response = rng.standard_normal(decay_samples) * np.logspace(0, -3, decay_samples)
-    response *= 10 ** (rng.uniform(-12, 6) / 20) / np.linalg.norm(response)
+def room_response(rng: Rng, rate: int) -> Samples:
+    """The direct sound, a few early reflections, and a tail whose highs die away first."""
+    length = int(log_uniform(rng, 0.15, 1.0) * rate)  # to fall by 60 dB
+    spectrum = rfft(rng.standard_normal(length))
+    is_high = np.arange(len(spectrum)) > rng.uniform(0.15, 0.6) * len(spectrum)
+    lows, highs = (irfft(spectrum * band, length) for band in (~is_high, is_high))
+    response = lows * np.logspace(0, -3, length)
+    response += highs * np.logspace(0, -rng.uniform(3, 6), length)
+    early = rng.integers(rate // 500, rate // 25, 8)
+    response[early] += rng.normal(0, rng.uniform(0, 6), len(early))
+    response *= 10 ** (rng.uniform(-8, 16) / 20) / np.linalg.norm(response)
     response[0] = 1
-    return fftconvolve(samples, response.astype(np.float32))[: len(samples)]
+    return response.astype(np.float32)
 
 
 def overdriven(rng: Rng, samples: Samples) -> Samples:
@@ -56,10 +63,9 @@ def overdriven(rng: Rng, samples: Samples) -> Samples:
     return np.clip(samples, -ceiling, ceiling)
 
 
-def uneven_tempo(rng: Rng, frames: int) -> Array:
-    """Which frame to show at each position, so that tempo wanders while pitch stays."""
-    position = np.cumsum(np.exp(0.25 * wander(rng, frames, rng.integers(2, 8))))
-    return ((position - position[0]) * (frames - 1) / np.ptp(position)).round().astype(int)
+def uneven_tempo(rng: Rng, frames: int, tempo: float) -> Array:
+    """Which frame to show at each position, so that tempo changes and wanders while pitch stays."""
+    return np.cumsum(tempo * np.exp(0.2 * wander(rng, frames, rng.integers(2, 8)))).astype(int)
 
 
 def equalizer(rng: Rng, bands: int, depth: Decibels) -> Array:
@@ -69,6 +75,8 @@ def equalizer(rng: Rng, bands: int, depth: Decibels) -> Array:
     for distance in (position, 1 - position):
         if rng.random() < 0.25:
             gain -= rng.uniform(10, 35) * np.clip(1 - distance / rng.uniform(0.04, 0.2), 0, 1)
+    if rng.random() < 0.15:  # through a door or a blanket
+        gain -= rng.uniform(10, 30) * np.clip(2 * position - rng.uniform(0.2, 1), 0, 1)
     if rng.random() < 0.25:
         gain -= rng.uniform(10, 25) * np.exp(-(((position - rng.random()) / 0.06) ** 2))
     return gain.astype(np.float32)

@@ -1,4 +1,4 @@
-"""Choosing a detector's threshold, and measuring it, through the code that users run."""
+"""Choosing a detector's thresholds, and measuring it, through the code that users run."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,37 +12,51 @@ from cry_classifier.annotations.detection import Detection
 from cry_classifier.annotations.events import EventRules
 from cry_classifier.evaluation.bootstrap import resampled_counts
 from cry_classifier.inference.detector import Detector
+from cry_classifier.training.detector.home import CLEAN, HomeTest
 from cry_classifier.training.detector.sounds import OWN, Sound
 
-THRESHOLD_RANGE = (0.3, 0.95)
+THRESHOLDS = np.arange(50, 98) / 100
 RESAMPLES = 500
 
 
-def choose_threshold(
-    detector: Detector, sounds: Sequence[Sound], false_alarm_share: float
-) -> float:
-    """The score that only `false_alarm_share` of the clips without a cry reach."""
-    scores = [
-        detector.detect(sound.samples(), detector.rate).score for sound in sounds if not sound.cries
-    ]
-    return round(float(np.clip(np.quantile(scores, 1 - false_alarm_share), *THRESHOLD_RANGE)), 2)
+def choose_threshold(detector: Detector, home: HomeTest, false_bouts_per_hour: float) -> float:
+    """The lowest that keeps to `false_bouts_per_hour` over the test's stretches without crying."""
+    pieces = (piece for name in home.stretches for piece in home.stretch(name))
+    scores = [detector.scores(piece, detector.rate) for piece in pieces]
+    allowed = false_bouts_per_hour * sum(one.summary.duration for one in scores) / 3600
+    suspects = [one for one in scores if one.summary.score >= THRESHOLDS[0]]
+    for threshold in THRESHOLDS.tolist():
+        if sum(len(one.detection(EventRules(threshold)).bouts) for one in suspects) <= allowed:
+            break
+    return threshold
 
 
-def held_out_figures(
-    detector: Detector, sounds: Sequence[Sound], threshold: float
-) -> dict[str, Any]:
-    """Figures for each condition: as recorded, in white noise, and the user's own audio alone."""
-    rules, rng = EventRules(threshold), np.random.default_rng(0)
-    clean, noisy = [], []
-    for sound in sounds:
-        samples = sound.samples()[None]
-        noise = samples.std() * rng.standard_normal(samples.shape, np.float32)
-        clean.append((sound, detector.detect(samples, detector.rate, rules)))
-        noisy.append((sound, detector.detect(samples + noise, detector.rate, rules)))
-    conditions = {"as recorded": clean, "white noise at 0 dB": noisy}
-    if 0 < len(own := [pair for pair in clean if pair[0].source == OWN]) < len(clean):
-        conditions["own recordings"] = own
-    return {name: _figures(results) for name, results in conditions.items()}
+def home_figures(detector: Detector, home: HomeTest) -> dict[str, Any]:
+    """Figures by clip in each condition, and for the user's own recordings alone."""
+    results = {
+        condition: [
+            (sound, detector.detect(samples, detector.rate))
+            for sound, samples in zip(home.sounds, home.clips(condition), strict=True)
+        ]
+        for condition in home.conditions
+    }
+    if (
+        0
+        < len(own := [pair for pair in results[CLEAN] if pair[0].source == OWN])
+        < len(home.sounds)
+    ):
+        results["own recordings"] = own
+    return {name: _figures(pairs) for name, pairs in results.items()}
+
+
+def false_bouts(detector: Detector, home: HomeTest) -> dict[str, dict[str, float]]:
+    """For each long stretch without crying, its hours and the bouts that were found in it."""
+    counts = {}
+    for name in home.stretches:
+        found = [detector.detect(piece, detector.rate) for piece in home.stretch(name)]
+        hours = round(sum(one.duration for one in found) / 3600, 2)
+        counts[name] = {"hours": hours, "false_bouts": sum(len(one.bouts) for one in found)}
+    return counts
 
 
 def _figures(results: Sequence[tuple[Sound, Detection]]) -> dict[str, Any]:
@@ -65,12 +79,13 @@ def _figures(results: Sequence[tuple[Sound, Detection]]) -> dict[str, Any]:
         ]
         interval = np.quantile(resampled, [0.025, 0.975]).round(4).tolist()
     return {
-        "crying_clips": int(is_cry.sum()),
+        "crying_clips": len({sound for sound, _ in results if sound.cries}),
         "other_clips": int((~is_cry).sum()),
         "average_precision": precision,
         "average_precision_interval": interval,
         "crying_clips_found": round(fired[is_cry].mean(), 4) if is_cry.any() else None,
         "other_clips_fired_on": round(fired[~is_cry].mean(), 4) if not is_cry.all() else None,
+        "frame_recall": crying.figures()["frame_recall"],
         "frame_f1_in_crying_clips": crying.figures()["frame_f1"],
         "frame_f1_in_all_clips": (crying + others).figures()["frame_f1"],
         "event_f1_in_crying_clips": crying.figures()["event_f1"],
@@ -78,7 +93,7 @@ def _figures(results: Sequence[tuple[Sound, Detection]]) -> dict[str, Any]:
     }
 
 
-def figures_table(figures: dict[str, dict[str, Any]]) -> list[list[str]]:
+def figures_table(figures: dict[str, dict[str, Any]], title: str = "Test split") -> list[list[str]]:
     def cell(value: Any) -> str:
         if isinstance(value, list):
             return " to ".join(map(cell, value))
@@ -87,7 +102,7 @@ def figures_table(figures: dict[str, dict[str, Any]]) -> list[list[str]]:
         )
 
     return [
-        ["Test split", *figures],
+        [title, *figures],
         *(
             [
                 name.replace("_", " ").replace("f1", "F1"),

@@ -1,6 +1,8 @@
 """Generated non-cries for the kinds of sound that the public sets have too few of."""
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import lfilter
 
 from cry_classifier.common.units import Array, Samples
 from cry_classifier.training.detector.effects import Rng, at_speed, log_uniform, wander
@@ -23,32 +25,64 @@ def tones(rng: Rng, length: int, rate: int) -> Samples:
     return (np.resize(wave, length) * loudness).astype(np.float32)
 
 
-def laughter(rng: Rng, voice: Samples, length: int, rate: int) -> Samples:
-    """Runs of short, breathy syllables, 3.5 to 7 a second, cut from the loud parts of `voice`."""
-    laugh = np.zeros(length + 4 * rate, np.float32)
-    voice = np.resize(voice, max(len(voice), rate // 2))
+def swooping(rng: Rng, voice: Samples) -> Samples:
+    """Read speech with the wide swings of pitch and loudness that play has."""
+    knots = 2 + 3 * len(voice) // 8000
+    position = np.cumsum(np.exp(rng.uniform(0.05, 0.2) * wander(rng, len(voice), knots)))
+    moved = np.interp(position[position < len(voice)], np.arange(len(voice)), voice)
+    return (moved * np.exp(0.4 * wander(rng, len(moved), knots))).astype(np.float32)
+
+
+def roughened(rng: Rng, voice: Samples, rate: int) -> Samples:
+    """Strained as in a scream: bright, saturated, and fluttering 30 to 150 times a second."""
+    flutter = wander(rng, len(voice), 1 + int(2 * log_uniform(rng, 30, 150) * len(voice) / rate))
+    bright = np.diff(voice, prepend=np.float32(0)) + rng.uniform(0.05, 0.6) * voice
+    drive = log_uniform(rng, 0.2, 2) / (bright.std() + 1e-9)
+    rough = np.tanh(drive * bright) * np.exp(rng.uniform(0, 0.7) * flutter)
+    return rough.astype(np.float32)
+
+
+def chopped(rng: Rng, voice: Samples, laugh: Samples, rate: int) -> Samples:
+    """`voice` without its pauses, in the rhythm of `laugh`, and with some of that one's breath."""
     step = rate // 50
-    energy = np.square(voice[: (len(voice) - rate // 4) // step * step]).reshape(-1, step).sum(1)
-    loud = np.flatnonzero(energy >= 0.3 * energy.max()) * step
-    position = int(rng.uniform(0, 0.8) * rate)
-    while position < length:
-        period, speed, gain = 1 / rng.uniform(3.5, 7), log_uniform(rng, 0.8, 1.5), 1.0
-        breathiness = log_uniform(rng, 0.03, 0.8)
-        for _ in range(rng.integers(3, 10)):
-            first = rng.choice(loud)
-            syllable = at_speed(
-                voice[first : first + rate // 4], speed * log_uniform(rng, 0.9, 1.1)
-            )
-            syllable = syllable[: int(period * rng.uniform(0.35, 0.75) * rate)]
-            syllable = syllable / (syllable.std() + 1e-9)
-            syllable += breathiness * rng.standard_normal(len(syllable), np.float32)
-            shape = np.sin(np.pi * np.linspace(0, 1, len(syllable)) ** 0.6).clip(0) ** 0.8
-            laugh[position : position + len(syllable)] += gain * syllable * shape
-            position += int(period * rng.uniform(0.85, 1.15) * rate)
-            gain *= rng.uniform(0.7, 1.15)
-            speed *= rng.uniform(0.95, 1.02)
-        position += int(rng.uniform(0.2, 1.5) * rate)
-    return laugh[:length]
+    frames = voice[: len(voice) // step * step].reshape(-1, step)
+    loud = frames[frames.std(axis=1) >= 0.3 * frames.std(axis=1).max()]
+    steady = np.resize(loud, len(laugh))
+    steady /= _envelope(steady, 4 * step) + 1e-9
+    breath = laugh * rng.standard_normal(len(laugh), np.float32) * log_uniform(rng, 0.05, 0.8)
+    return steady * _envelope(laugh, step) + breath + laugh * np.float32(rng.uniform(0, 0.7))
+
+
+def meowing(rng: Rng, voice: Samples, length: int, rate: int) -> Samples:
+    """Calls cut from `voice`, each with the arched pitch and the opening mouth of a meow."""
+    calls: list[Array] = []
+    arch, opening = rng.uniform(0, 0.35), rng.uniform(1200, 2400)
+    level = _envelope(voice, rate // 2)
+    loud = np.flatnonzero(level >= 0.6 * level.max())
+    while sum(map(len, calls)) < length:
+        phase = np.linspace(0, 1, int(log_uniform(rng, 0.4, 1.4) * rate))
+        swell = np.sin(np.pi * phase ** rng.uniform(0.5, 1)).clip(0)
+        position = np.cumsum(np.exp(arch * (swell - 0.5))) + rng.choice(loud) - len(phase) // 2
+        call = np.interp(position, np.arange(len(voice)), voice)
+        call *= swell**0.7 / (_envelope(call, rate // 12) + 1e-6)
+        call = _through_formant(call, 700 + (opening - 700) * swell[:: rate // 100], rate)
+        calls.append(np.pad(call, (int(log_uniform(rng, 0.2, 2) * rate), 0)))
+    return np.concatenate(calls)[:length].astype(np.float32)
+
+
+def _through_formant(samples: Array, hertz: Array, rate: int) -> Array:
+    """A resonance whose frequency takes each of `hertz` in turn."""
+    pole, state, parts = np.exp(-np.pi * 450 / rate), np.zeros(2), []
+    for piece, angle in zip(
+        np.array_split(samples, len(hertz)), 2 * np.pi * hertz / rate, strict=True
+    ):
+        part, state = lfilter([1, 0, -1], [1, -2 * pole * np.cos(angle), pole**2], piece, zi=state)
+        parts.append(part)
+    return np.concatenate(parts)
+
+
+def _envelope(samples: Array, width: int) -> Array:
+    return np.sqrt(uniform_filter1d(np.square(samples), width).clip(0))
 
 
 def _siren(rng: Rng, time: Array) -> tuple[Array, Array]:

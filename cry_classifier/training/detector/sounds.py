@@ -1,7 +1,6 @@
 """The sounds that a detector learns from, decoded once and split by their source."""
 
 import logging
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +12,7 @@ from cry_classifier.annotations.truth import read_cries
 from cry_classifier.audio.channels import at_peak, loudest
 from cry_classifier.audio.cutting import windows
 from cry_classifier.audio.recording import Recording
-from cry_classifier.common.errors import InputError
+from cry_classifier.common.errors import InputError, UsageError
 from cry_classifier.common.parallel import parallel_map
 from cry_classifier.common.progress import track
 from cry_classifier.common.storage import short_digest
@@ -22,24 +21,14 @@ from cry_classifier.config.recipe import Recipe
 from cry_classifier.corpus import donateacry
 from cry_classifier.corpus.manifest import SPLITS
 from cry_classifier.corpus.pins import CORPUS, PINS
-from cry_classifier.training.detector.codecs import CODECS
 
 log = logging.getLogger(__name__)
 
-OWN = "own"
+OWN, UPLOADS, ROOMS = "own", "uploads", "rooms"
+CRY_SETS = (CORPUS.name, "cry-intervals")
 PIECE_SECONDS = 10
 MAX_CRY_FREE_PIECES = 360  # of one recording: an hour, spread over its length
 MIN_OWN_RECORDINGS = 5
-
-# What takes of one source have in common in their paths: a recording, speaker, cat or object.
-FAMILY = {
-    "esc10": r"/\d-(\d+)-",
-    "speech": r"SPEAKER(\d+)",
-    "cat-meows": r"/[A-Z]_([A-Z0-9]+)_",
-    "household": r"/([A-Za-z]+?)s?[^A-Za-z]",
-    "animals": r"/sounds_([a-z]+?)s?[_.]",
-    "music": r"/(.+)",
-}
 
 
 @dataclass(frozen=True)
@@ -48,6 +37,7 @@ class SoundFile:
 
     path: Path
     source: str
+    kind: str
     group: str
     cries: Sequence[Span] = ()
     labelled: bool = True
@@ -56,10 +46,10 @@ class SoundFile:
 @dataclass(frozen=True, eq=False)
 class Sound:
     source: str
+    kind: str
     group: str
     cries: Sequence[Span]
-    versions: Sequence[Array]
-    """The audio in 16 bits, then copies of it that went through lossy codecs."""
+    pcm: Array
     labelled: bool = True
     """False if it is not known whether it holds a cry."""
 
@@ -67,18 +57,20 @@ class Sound:
     def identity(self) -> str:
         return group_identity(self.source, self.group)
 
-    def samples(self, version: int = 0) -> Samples:
-        return self.versions[version].astype(np.float32) / np.float32(32768)
+    @property
+    def samples(self) -> Samples:
+        return self.pcm * np.float32(2**-15)
 
 
 def group_identity(source: str, group: str) -> str:
     return short_digest(source, group)[:12]
 
 
-def public_files(store: Path, copies: Path | None) -> list[SoundFile]:
-    """Every upload, with its cries if it is curated, and the sounds that are not cries."""
-    corpus = CORPUS.obtain(store, copies)
-    marks = PINS["cry-intervals"].obtain(store, copies)
+def public_files(sets: Sequence[str], store: Path, copies: Path | None) -> list[SoundFile]:
+    """Every upload, with its cries if it is curated, and the files of `sets`."""
+    if unknown := set(sets) - PINS.keys():
+        raise UsageError(f"There is no public set {unknown.pop()!r}. Use: {', '.join(PINS)}.")
+    corpus, marks = (PINS[name].obtain(store, copies) for name in CRY_SETS)
     grids = {Path(path).stem.lower(): marks / path for path in PINS["cry-intervals"].paths(marks)}
     files = []
     for bucket in donateacry.BUCKETS.values():
@@ -87,11 +79,10 @@ def public_files(store: Path, copies: Path | None) -> list[SoundFile]:
             cries = read_cries(grids[upload.key]) if curated else []
             # Nobody listened to three of the reasons, and four curated cries have no interval.
             known = bool(cries) or not (curated or upload.reason in donateacry.UNCURATED_REASONS)
-            files.append(SoundFile(path, CORPUS.name, upload.uploader, cries, known))
-    for name, family in FAMILY.items():
-        root = PINS[name].obtain(store, copies)
-        for listed in PINS[name].paths(root):
-            files.append(SoundFile(root / listed, name, re.findall(family, listed)[0].lower()))
+            files.append(SoundFile(path, CORPUS.name, UPLOADS, upload.uploader, cries, known))
+    for pin in (PINS[name] for name in sets):
+        root, source = pin.obtain(store, copies), pin.collection or pin.name
+        files += [SoundFile(root / f.path, source, f.kind, f.group) for f in pin.files(root)]
     return files
 
 
@@ -130,6 +121,8 @@ def split_sounds(
         shuffled = np.random.default_rng(recipe.seed).permutation(sorted(groups))
         shares = (recipe.split.test, recipe.split.validation)
         test, validation = (max(round(share * len(groups)), len(groups) > 2) for share in shares)
+        if source == ROOMS:  # Real rooms are few, so training makes do with generated ones.
+            test = validation = -(-len(groups) // 2)
         names = ["test"] * test + ["validation"] * validation + ["train"] * len(groups)
         assigned |= {(source, group): name for group, name in zip(shuffled, names, strict=False)}
     splits: dict[str, list[Sound]] = {name: [] for name in SPLITS}
@@ -153,16 +146,9 @@ def _load(file: SoundFile, recipe: Recipe) -> list[Sound]:
         raise InputError(f"{file.path}: {error}") from error
     cry_free = [index for index, (_, cries) in enumerate(pieces) if not cries]
     skipped = set(cry_free) - set(cry_free[:: -(-len(cry_free) // MAX_CRY_FREE_PIECES) or 1])
-    codecs = CODECS[: recipe.scenes.codec_copies]
     return [
-        Sound(
-            file.source,
-            file.group,
-            cries,
-            [samples, *(codec(samples, recipe.sample_rate) for codec in codecs)],
-            file.labelled,
-        )
-        for index, (samples, cries) in enumerate(pieces)
+        Sound(file.source, file.kind, file.group, cries, pcm, file.labelled)
+        for index, (pcm, cries) in enumerate(pieces)
         if index not in skipped
     ]
 

@@ -1,128 +1,157 @@
 """What the training loop needs to fit a detector."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
+from scipy.special import expit
 from sklearn.metrics import average_precision_score
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from cry_classifier.annotations.events import runs
+from cry_classifier.common.parallel import map_in_threads
+from cry_classifier.common.progress import track
 from cry_classifier.common.units import Array
 from cry_classifier.config.recipe import Recipe
-from cry_classifier.corpus.pins import CORPUS
 from cry_classifier.features.mel import MelFrontEnd, decibels
-from cry_classifier.networks.detector import STRIDE, sustained
+from cry_classifier.inference.yamnet import Yamnet
+from cry_classifier.training.detector.foregrounds import Foreground, ForegroundMaker
+from cry_classifier.training.detector.home import HomeTest
+from cry_classifier.training.detector.labelling import Label, Labeller
 from cry_classifier.training.detector.scenes import SceneMixer
 from cry_classifier.training.detector.sounds import Sound
-from cry_classifier.training.detector.teacher import COMPONENTS, Lessons, lesson_loss
+from cry_classifier.training.detector.student import Student, entropy
+from cry_classifier.training.detector.teacher import teacher_targets
 from cry_classifier.training.loop import Figures
 from cry_classifier.training.process_group import current_group
 
-PEAK_WEIGHT, EXTENT_WEIGHT = 0.4, 0.4
-VALIDATION_SHARE = 0.25  # of an epoch's scenes
-VALIDATION_BATCH = 64
-SURELY_CRY, SURELY_NOT = 0.9, 0.2
+MINED_SHARE, HARDEST_SHARE = 0.25, 0.1  # of an epoch's scenes, and of those that are mined
+MIN_FOREGROUNDS = 64  # A short run makes fewer than it is asked for, but enough for both classes.
+UNCLEAR_CRY = -3.5  # A cry with this logit from the teacher is drawn half as often as a clear one.
+GATE_MARGIN, HIGHEST_GATE = 0.5, -0.5  # logits
+
+
+def make_foregrounds(
+    sounds: Sequence[Sound], recipe: Recipe, front_end: MelFrontEnd, stride: int, threads: int
+) -> list[Foreground]:
+    config = recipe.foregrounds
+    frames = round(config.seconds / front_end.frame_seconds / stride) * stride
+    maker = ForegroundMaker(sounds, config, front_end.rate, frames * front_end.hop)
+    epochs = recipe.train.epochs
+    scenes = config.count if epochs == "auto" else epochs * recipe.scenes.per_epoch
+    count = min(config.count, max(scenes // 2, MIN_FOREGROUNDS))
+    seeded = (np.random.default_rng([recipe.seed, 0, number]) for number in range(count))
+    return list(track(map_in_threads(maker.make, seeded, threads), "Foregrounds", count))
 
 
 class DetectorTask:
-    """Its network is a `Pupil`. A batch is log-mel, and for each frame whether it is a cry,
-    followed by the teacher's features or by zeros."""
+    """Its network is a `Student`, and a batch is a stack of `Scene`s."""
 
     def __init__(
         self,
         splits: Mapping[str, Sequence[Sound]],
         recipe: Recipe,
         front_end: MelFrontEnd,
+        student: Student,
         run: Path,
+        threads: int = 1,
     ) -> None:
-        self._sounds, self.recipe, self.front_end = splits["train"], recipe, front_end
+        self.recipe, self.front_end = recipe, front_end
         self.examples_per_epoch = recipe.scenes.per_epoch
-        self._lessons = Lessons(self._mixer(self._sounds), recipe, run) if recipe.lessons else None
-        count = max(round(VALIDATION_SHARE * self.examples_per_epoch), VALIDATION_BATCH)
-        mixer, rng = self._mixer(splits["validation"]), np.random.default_rng(recipe.seed)
-        self.held_out = [
-            _stacked(mixer.scene(rng) for _ in range(min(VALIDATION_BATCH, count - first)))
-            for first in range(0, count, VALIDATION_BATCH)
-        ]
+        foregrounds = make_foregrounds(splits["train"], recipe, front_end, student.stride, threads)
+        self._foregrounds, targets, opinions = foregrounds, np.zeros((len(foregrounds), 1, 0)), None
+        if recipe.has_teacher:
+            teacher, pcm = Yamnet.load(recipe.teacher.model), [f.pcm for f in foregrounds]
+            targets = current_group().from_leader(
+                lambda: teacher_targets(teacher, pcm, front_end.rate, run, threads)
+            )
+            opinions = targets[:, :, 0].max(axis=1)
+        # Marked "cries" include fussing and babble, which should count for less.
+        self._clarity = 1.0 if opinions is None else expit(opinions.astype(float) - UNCLEAR_CRY)
+        self._labeller = Labeller(splits["train"], foregrounds, opinions, front_end)
+        stride = student.detector.stride
+        self._mixer = SceneMixer(foregrounds, targets, recipe.scenes, front_end, stride)
+        self.validation = HomeTest(splits["validation"], front_end.rate)
+        self._held_out = {
+            condition: [self._log_mel(samples) for samples in self.validation.clips(condition)]
+            for condition in self.validation.conditions
+        }
 
     def batches(
         self, network: nn.Module, epoch: int, size: int, rng: np.random.Generator
     ) -> Iterator[tuple[Array, ...]]:
-        sounds, relabel_after = self._sounds, self.recipe.relabel_after
-        if relabel_after is not None and epoch > relabel_after:
-            sounds = [self._relabelled(network, sound) for sound in sounds]
-        team, mixer = current_group(), self._mixer(sounds)
-        own_rng = rng.spawn(team.size)[team.rank]
-        numbers = np.arange(self.examples_per_epoch)
-        return (
-            _stacked(self._scene(mixer, own_rng) for _ in team.share(numbers[first:][:size]))
-            for first in numbers[::size]
-        )
+        after = self.recipe.relabel_after
+        student = cast(Student, network) if after is not None and epoch > after else None
+        labels = self._labeller.labels(student)
+        numbers = self._draw(rng, labels, student)
+        group = current_group()
+        own_rng = rng.spawn(group.size)[group.rank]
+
+        def batch(chosen: Array) -> tuple[Array, ...]:
+            scenes = (self._mixer.scene(own_rng, n, labels[n]) for n in group.share(chosen))
+            return tuple(np.stack(part) for part in zip(*scenes, strict=True))
+
+        return (batch(numbers[first : first + size]) for first in range(0, len(numbers), size))
 
     def loss(self, network: nn.Module, *batch: Tensor) -> Tensor:
-        log_mel, labels = batch
-        logits, guess = network(log_mel)
-        taught = lesson_loss(guess.float(), labels[..., 1:].float())
-        return _loss(logits.float(), labels[..., 0].float()) + self.recipe.teacher.weight * taught
+        with _quick_precision():
+            return network(*batch)
 
     def validate(self, network: nn.Module) -> Figures:
-        logits = torch.cat([_logits(network, log_mel) for log_mel, _ in self.held_out])
-        is_cry = torch.from_numpy(np.concatenate([labels for _, labels in self.held_out])).float()
-        precision = average_precision_score(is_cry.amax(dim=1), _peak(logits[:, 0]))
-        return {"validation_loss": _loss(logits, is_cry).item(), "validation_ap": precision}
+        """The mean over the home test's conditions, by clip."""
+        is_cry = np.array([bool(sound.cries) for sound in self.validation.sounds], float)
+        with _quick_precision():
+            peaks = [cast(Student, network).peaks(clips) for clips in self._held_out.values()]
+        losses = [entropy(torch.tensor(logits), torch.tensor(is_cry)).item() for logits in peaks]
+        precisions = [average_precision_score(is_cry, logits) for logits in peaks]
+        return {
+            "validation_loss": float(np.mean(losses)),
+            "validation_ap": float(np.mean(precisions)),
+        }
 
-    def _mixer(self, sounds: Sequence[Sound]) -> SceneMixer:
-        return SceneMixer([s for s in sounds if s.labelled], self.recipe.scenes, self.front_end)
+    @property
+    def example(self) -> Array:
+        return self._log_mel(self._foregrounds[0].pcm)
 
-    def _scene(self, mixer: SceneMixer, rng: np.random.Generator) -> tuple[Array, Array]:
-        if self._lessons and rng.random() < self.recipe.teacher.share:
-            return self._lessons.scene(rng)
-        log_mel, is_cry = mixer.scene(rng)
-        return log_mel, np.c_[is_cry, np.zeros((len(is_cry), COMPONENTS), np.float32)]
+    def gate_threshold(self, student: Student) -> float:
+        """A logit that nearly every held-out cry reaches, of those that the detector finds."""
+        if not student.gate:
+            return 0.0
+        crying = np.flatnonzero([bool(sound.cries) for sound in self.validation.sounds])
+        clips = [clips[number] for clips in self._held_out.values() for number in crying]
+        peaks = student.peaks(clips, student.gate)
+        peaks = peaks[found] if (found := student.peaks(clips) > 0).any() else peaks
+        return round(min(float(np.quantile(peaks, 0.01)) - GATE_MARGIN, HIGHEST_GATE), 2)
 
-    def _relabelled(self, network: nn.Module, sound: Sound) -> Sound:
-        """Label the uploads that nobody listened to where the network is sure, and set aside the
-        curators' non-cries that it is sure are cries."""
-        if sound.source != CORPUS.name or sound.cries:
-            return sound
-        log_mel = decibels(self.front_end.power(sound.samples()))
-        logits = _logits(
-            network, np.pad(log_mel, ((0, -len(log_mel) % STRIDE), (0, 0)), "edge")[None]
-        )
-        peak = _peak(logits[:, 0]).sigmoid().item()
-        if sound.labelled:
-            return replace(sound, labelled=peak < SURELY_CRY)
-        if peak < SURELY_CRY:
-            return replace(sound, labelled=peak < SURELY_NOT)
-        cries = runs(logits[0, 1].numpy() > 0) * self.front_end.frame_seconds
-        return replace(sound, labelled=len(cries) > 0, cries=[(a, b) for a, b in cries.tolist()])
+    def _draw(
+        self, rng: np.random.Generator, labels: Sequence[Label], student: Student | None
+    ) -> Array:
+        """Which foreground each of an epoch's scenes has."""
+        config, count = self.recipe.scenes, self.examples_per_epoch
+        is_cry = np.array([bool(label) for label in labels])
+        is_known = np.array([label is not None for label in labels])
+        others = np.flatnonzero(~is_cry & (is_known | self.recipe.has_teacher))
+        numbers = rng.choice(others, count)
+        if student and config.hard_share:
+            hardest = self._hardest(rng, np.flatnonzero(~is_cry & is_known), student)
+            is_hard = rng.random(count) < config.hard_share
+            numbers[is_hard] = rng.choice(hardest, is_hard.sum())
+        weights = is_cry * self._clarity
+        crying = rng.choice(len(labels), count, p=weights / weights.sum())
+        return np.where(rng.random(count) < config.cry_share, crying, numbers)
+
+    def _hardest(self, rng: np.random.Generator, non_cries: Array, student: Student) -> Array:
+        """Those of a sample of non-cries that the network takes most for cries."""
+        tried = rng.permutation(non_cries)[: int(MINED_SHARE * self.examples_per_epoch) + 1]
+        with _quick_precision():
+            peaks = student.peaks([self._log_mel(self._foregrounds[n].pcm) for n in tried])
+        return tried[np.argsort(-peaks)[: int(HARDEST_SHARE * len(tried)) + 1]]
+
+    def _log_mel(self, samples: Array) -> Array:
+        return decibels(self.front_end.power(samples))
 
 
-@torch.no_grad()
-def _logits(network: nn.Module, log_mel: Array) -> Tensor:
-    device = next(network.parameters()).device
-    return network.get_submodule("detector")(torch.from_numpy(log_mel).to(device)).cpu()
-
-
-def _stacked(scenes: Iterable[tuple[Array, Array]]) -> tuple[Array, ...]:
-    return tuple(np.stack(part) for part in zip(*scenes, strict=True))
-
-
-def _peak(frames: Tensor) -> Tensor:
-    return sustained(frames).amax(dim=1)
-
-
-def _loss(logits: Tensor, is_cry: Tensor) -> Tensor:
-    """One bad moment is a false alarm, so each scene's peak counts beside its frames. That mines
-    the hardest stretch of every negative. Extents are learned only from scenes with a cry."""
-    entropy = F.binary_cross_entropy_with_logits
-    cry, extent = logits.unbind(dim=1)
-    return (
-        entropy(cry, is_cry)
-        + PEAK_WEIGHT * entropy(_peak(cry), _peak(is_cry))
-        + EXTENT_WEIGHT * entropy(extent, is_cry, weight=is_cry.amax(dim=1, keepdim=True))
-    )
+def _quick_precision() -> torch.autocast:
+    """bfloat16 takes a third less time on a processor that has it, and far more on any other."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cry_classifier.annotations.truth import Truth
 from cry_classifier.common.errors import InputError, UsageError, require_extra
+from cry_classifier.common.parallel import core_count
 from cry_classifier.common.storage import file_digest, locked, short_digest
 from cry_classifier.common.units import AnyPath
 from cry_classifier.config.loading import override_layer, read_layer, validate
@@ -14,6 +15,7 @@ from cry_classifier.config.recipe import Recipe
 from cry_classifier.corpus.download import sources_folder
 from cry_classifier.corpus.workdir import data_folder
 from cry_classifier.inference.detector import Detector, DetectorInfo
+from cry_classifier.inference.yamnet import Yamnet
 from cry_classifier.jobs.batch import Input, find_inputs
 from cry_classifier.training.detector.sounds import (
     OWN,
@@ -51,36 +53,31 @@ def train_detector(
     """
     require_extra("train")
     start = Detector.load(init) if init else None
-    design = (
-        {key: start.info.config.get(key) for key in ("sample_rate", "features", "model")}
-        if start
-        else {}
-    )
+    from cry_classifier.training.detector.fitting import fit_detector
+    from cry_classifier.training.detector.packaging import stored_design
+    from cry_classifier.training.shared_run import training_run
+
     layers = (
         read_layer(config or ("detector-tuning" if start else "detector")),
         override_layer(overrides),
-        design,
+        stored_design(start) if start else {},
     )
     recipe = validate(Recipe, read_layer("detector"), *layers)
     if bool(audio) != bool(truth) or not (audio or recipe.public_data):
         raise UsageError("To train on your own recordings, give both --audio and --truth.")
     if source and not Path(source).is_dir():
         raise UsageError(f"{source} is not a folder of local copies of the public sets.")
-
-    if recipe.lessons:
-        require_extra("pretrained")
+    if recipe.has_teacher:
+        Yamnet.load(recipe.teacher.model)  # Fails before the long work, if it is going to.
 
     own = _own_files(audio, truth) if truth else []
     public = []
     if recipe.public_data:
         with locked(store := sources_folder(data_folder(workdir))):
-            public = public_files(store, Path(source).absolute() if source else None)
+            public = public_files(recipe.sets, store, Path(source).absolute() if source else None)
     splits = split_sounds(
         load_sounds(public + own, recipe, jobs), recipe, start.info.seen if start else {}
     )
-
-    from cry_classifier.training.detector.fitting import fit_detector
-    from cry_classifier.training.shared_run import training_run
 
     facts = {
         "kind": "detector",
@@ -91,7 +88,7 @@ def train_detector(
     }
     with training_run(workdir, recipe.name, recipe, facts) as run:
         log.info("Training a detector in %s", run)
-        info = fit_detector(recipe, splits, start, run)
+        info = fit_detector(recipe, splits, start, run, jobs or core_count())
     return TrainedDetector(run.absolute() / "model", info)
 
 
@@ -102,4 +99,6 @@ def _own_files(audio: Sequence[AnyPath], truth: Truth) -> list[SoundFile]:
             raise InputError(f"{item.file}: {item.error}")
         paths.append(item.path)
     truth = truth.covering(paths)
-    return [SoundFile(path, OWN, file_digest(path)[:16], truth.cries_of(path)) for path in paths]
+    return [
+        SoundFile(path, OWN, OWN, file_digest(path)[:16], truth.cries_of(path)) for path in paths
+    ]
