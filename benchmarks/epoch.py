@@ -17,11 +17,14 @@ from cry_cli.heap import keep_freed_memory
 from torch.nn import functional as F
 
 import cry_classifier as cry
+from cry_classifier.config.pipeline import from_layers
 from cry_classifier.networks.families import build_network
 from cry_classifier.training import loop
 from cry_classifier.training.classifier.task import ClassifierTask
 from cry_classifier.training.optimizers import make_optimizer
 from cry_classifier.training.runtime import training_runtime
+
+BATCH_SIZE = 64
 
 
 def our_epoch(task: ClassifierTask):
@@ -42,14 +45,15 @@ def plain_epoch(task: ClassifierTask):
     optimizer = torch.optim.Adam(network.parameters())
     batches = [
         [F.pad(clips, (0, 0, 0, plain.FRAMES - clips.shape[2])).cpu(), lengths.cpu(), targets]
-        for clips, lengths, _, targets in task.batches(network, 1, 64, np.random.default_rng(0))
+        for clips, lengths, _, targets in task.batches(network, 1, BATCH_SIZE, np.random.default_rng(0))
     ]
     return lambda: plain.train_epoch(network, optimizer, batches, task.device)
 
 
 def main(kind: str, workdir: str) -> None:
     prepared = cry.extract(workdir=workdir)
-    task = ClassifierTask(prepared.extracted, prepared.config, io.BytesIO())
+    config = from_layers(prepared.config.model_dump(), {"train": {"batch_size": BATCH_SIZE}})
+    task = ClassifierTask(prepared.extracted, config, io.BytesIO())
     epoch = {"cry": our_epoch, "plain": plain_epoch}[kind](task)
     if task.device.type != "cpu":
         epoch()

@@ -10,7 +10,6 @@ import cry_classifier as cry
 from cry_classifier.common.text import csv_text
 from cry_classifier.comparison.summary import comparison_table
 
-SHARED = {"batch_size": 32, "schedule": "cosine", "patience": None, "class_weights": True}
 MUON = {"optimizer": "muon", "learning_rate": 0.004}
 DISTORTED = {"crop": 0.15, "stretch": 0.2, "warp": 0.08, "mask": 0.15}
 RECIPES = {
@@ -43,7 +42,7 @@ def main() -> None:
 
     configs = [workdir / f"{name}.yaml" for name in RECIPES]
     for config in configs:
-        config.write_text(yaml.safe_dump({"train": SHARED | RECIPES[config.stem]}))
+        config.write_text(yaml.safe_dump({"train": RECIPES[config.stem]}))
     comparison = cry.compare(configs, ["compare.folds=3", "compare.repeats=1"], workdir=workdir)
     for row in comparison_table(comparison.metrics):
         print(f"| {' | '.join(row)} |")

@@ -31,13 +31,9 @@ model:
 
 train:
   epochs: auto
-  batch_size: 32
   optimizer: muon
   learning_rate: 0.004
   weight_decay: 0.2
-  schedule: cosine
-  patience: null           # a few held-out speakers are too noisy a signal to stop on
   length_buckets: 4
-  class_weights: true
   label_smoothing: 0.1
   distort: {crop: 0.15, pad: 12, stretch: 0.2, warp: 0.08, equalize: 0.3, noise: 0.5, mask: 0.15}

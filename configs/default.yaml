@@ -10,7 +10,7 @@ clean:
   sample_rate: 8000        # one bandwidth for every phone; `auto` fits it to the data
   phone: any               # android or ios keeps one of donateacry's two buckets
   min_seconds: 1.0
-  silence_db: -60          # a clip below this level is dropped, unless a cry is heard in it
+  silence_db: -60          # a clip below this level is dropped, unless it holds a cry
   cry_filter: true         # false for other sounds; `cry predict` then skips its cry check too
   min_cry_share: 0.3       # of a clip's energy that must lie in cries
   keep: null               # {class: N} keeps N clips: the curated ones, then the loudest
@@ -18,7 +18,7 @@ clean:
 augment:
   protocol: grouped        # `published` splits after augmenting, and so leaks
   split:                   # shares of each class, in whole groups
-    validation: 0.15       # for early stopping and calibration
+    validation: 0.15       # for calibration, and early stopping if it is on
     test: 0.2
   per_class: 80            # training clips a class is brought to: N, {class: N}, or null for as is
   max_copies: 6            # of any one clip
@@ -52,16 +52,16 @@ model:
   dropout: 0.3
 
 train:
-  epochs: 100              # `auto` takes about 1,000 steps, in 15 to 80 epochs
-  batch_size: 64
+  epochs: 12               # `auto` takes about 1,000 steps, in 15 to 80 epochs
+  batch_size: 32
   optimizer: adamw         # plain Adam when weight_decay is 0; or muon
   learning_rate: 0.001
   weight_decay: 0
-  schedule: constant       # or cosine, with a warm-up
-  patience: 10             # epochs without a better validation loss; null runs all, keeps the last
+  schedule: cosine         # with a warm-up; or constant
+  patience: null           # N stops after N epochs without a lower validation loss; null runs all
   device: auto             # cuda if there is a card, else cpu; or mps
   length_buckets: 1        # more puts clips of like length in a batch, to waste less on padding
-  class_weights: false     # true makes every class count equally in the loss
+  class_weights: true      # every class counts equally in the loss
   label_smoothing: 0
   refit: false             # true trains again after calibrating, with the validation groups added
   distort:                 # of log-mel features, drawn afresh for each clip in each epoch

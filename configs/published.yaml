@@ -17,4 +17,7 @@ augment:
               lonely: 44, cold/hot: 28, scared: 20, don't know: 58}
 
 train:
-  patience: null
+  epochs: 100
+  batch_size: 64
+  schedule: constant
+  class_weights: false

@@ -26,3 +26,4 @@ train:
   epochs: 15
   batch_size: 16
   learning_rate: 0.003
+  schedule: constant
