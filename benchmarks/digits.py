@@ -7,8 +7,6 @@ from statistics import mean
 import cry_classifier as cry
 from cry_classifier.common.text import csv_text
 
-FIGURES = ("balanced_accuracy", "confident_share", "confident_accuracy")
-
 
 def digit_rows(folder: Path) -> list[tuple[str, ...]]:
     """The path, digit and speaker of each recording."""
@@ -32,9 +30,9 @@ def main() -> None:
         table.write_text(csv_text([("path", "label", "group", "split"), *rows]), newline="")
         cry.prepare(arguments.config, source=table, workdir=workdir)
         metrics = cry.evaluate(model=cry.train(workdir=workdir).model, workdir=workdir).metrics
-        results.append({name: metrics[name] or 0 for name in FIGURES})
+        results.append(metrics["balanced_accuracy"])
         print(f"{left_out}:", results[-1], flush=True)
-    print("mean:", {name: round(mean(row[name] for row in results), 3) for name in FIGURES})
+    print("mean:", round(mean(results), 3))
 
 
 if __name__ == "__main__":

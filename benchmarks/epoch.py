@@ -45,7 +45,9 @@ def plain_epoch(task: ClassifierTask):
     optimizer = torch.optim.Adam(network.parameters())
     batches = [
         [F.pad(clips, (0, 0, 0, plain.FRAMES - clips.shape[2])).cpu(), lengths.cpu(), targets]
-        for clips, lengths, _, targets in task.batches(network, 1, BATCH_SIZE, np.random.default_rng(0))
+        for clips, lengths, _, targets in task.batches(
+            network, 1, BATCH_SIZE, np.random.default_rng(0)
+        )
     ]
     return lambda: plain.train_epoch(network, optimizer, batches, task.device)
 

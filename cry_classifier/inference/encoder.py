@@ -19,6 +19,7 @@ from cry_classifier.inference.model_folder import BUNDLED, INDEX_FILE, ModelFold
 
 ENCODER_FILE = "encoder.onnx"
 MIN_SECONDS = 1.2  # An encoder does better on a short clip that silence follows.
+PAUSE_DB = 30  # A frame this far below the loudest of its window is a pause.
 EMBEDDING_SECONDS = 10
 
 
@@ -60,10 +61,18 @@ class Encoder:
         return (total / length).astype(np.float32)
 
     def features(self, samples: Samples, front_end: MelFrontEnd) -> Array:
-        """(frames, 2 * size) for a window of audio, on the front end's grid of frames."""
+        """(frames, 2 * size) for a window of audio, on the front end's grid of frames.
+
+        The rows of pauses are zero, so that silence around a sound does not dilute it.
+        """
         steps, per_second = self._steps(samples, front_end.rate)
         frames = front_end.frame_count(samples.shape[1])
         statistics = frame_statistics(steps, per_second * front_end.frame_seconds, frames)
+        starts = np.arange(frames) * front_end.hop
+        energy = np.add.reduceat(
+            np.square(samples - samples.mean(axis=1)[:, None]).sum(axis=0), starts
+        )
+        statistics[energy < energy.max() * 10 ** (-PAUSE_DB / 10)] = 0
         return statistics.astype(np.float16)
 
     def _steps(self, samples: Samples, rate: int) -> tuple[Array, float]:

@@ -11,7 +11,8 @@ from cry_classifier.networks.base import LOGIT_SCALE, Batch, ClosedFormClassifie
 
 
 class LinearClassifier(ClosedFormClassifier):
-    """The second channel counts as the spread within a frame, which it is for an encoder."""
+    """An encoder's features give each frame's mean and deviation as the two channels, and zeros
+    for a pause. Pauses are left out of the statistics."""
 
     centre: Tensor
     scale: Tensor
@@ -23,19 +24,22 @@ class LinearClassifier(ClosedFormClassifier):
         self.register_buffer("scale", torch.ones(2 * bands))
         self.head = nn.Linear(2 * bands, classes)
 
-    def statistics(self, features: Tensor, valid: Tensor) -> Tensor:
-        """(batch, time, 2 * bands): over the real frames within `reach` of each."""
-        time = torch.arange(valid.shape[1], device=valid.device)
-        near = (((time - time[:, None]).abs() <= self.config.reach) & valid[:, None]).float()
-        near = near / near.sum(dim=2, keepdim=True).clamp(min=1)
+    def statistics(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, time, 2 * bands) over the frames within `reach` of each, and which count."""
+        active = valid_frames(lengths, features.shape[2]) & (features.abs().sum(dim=(1, 3)) > 0)
+        time = torch.arange(active.shape[1], device=active.device)
+        # The small term gives a frame deep in a pause the statistics of its whole window.
+        near = (((time - time[:, None]).abs() <= self.config.reach).float() + 1e-9) * active[
+            :, None
+        ]
+        near = near / near.sum(dim=2, keepdim=True).clamp(min=1e-9)
         mean = near @ features[:, 0]
         variance = near @ (features * features).sum(dim=1) - mean * mean
-        return torch.cat([mean, variance.clamp(min=1e-4).sqrt()], dim=2)
+        return torch.cat([mean, variance.clamp(min=1e-4).sqrt()], dim=2), active
 
     def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        valid = valid_frames(lengths, features.shape[2])
-        standardised = (self.statistics(features, valid) - self.centre) * self.scale
-        return self.head(standardised), valid.float()
+        pooled, active = self.statistics(features, lengths)
+        return self.head((pooled - self.centre) * self.scale), active.float()
 
     def solve(self, batches: Iterable[Batch], class_weights: Tensor) -> float:
         from sklearn.linear_model import Ridge
@@ -59,7 +63,7 @@ class LinearClassifier(ClosedFormClassifier):
         """
         rows, labels, votes = [], [], torch.zeros_like(class_weights)
         for features, lengths, voters, targets in batches:
-            pooled = self.statistics(features, valid_frames(lengths, features.shape[2]))
+            pooled, _ = self.statistics(features, lengths)
             for window, own, target in zip(pooled, voters, targets.tolist(), strict=True):
                 if len(frames := own.nonzero()[:, 0]):
                     runs = frames.tensor_split(-(-len(frames) // (self.config.reach + 1)))

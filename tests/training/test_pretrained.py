@@ -49,6 +49,14 @@ def test_the_frames_of_a_long_recording_vote_for_their_own_part(tmp_path):
     assert votes == pytest.approx({"low": 20, "high": 12}, abs=2)
 
 
+def test_room_tone_around_a_sound_is_a_pause(tmp_path):
+    prepare(tmp_path)
+    audio = noise(1.3)
+    audio[RATE // 2 : RATE // 2 + 4800] += tone(0.3, 300)
+    features = api.Classifier.load(api.train().model).features(audio[None] + 0.1)
+    assert np.flatnonzero(features.any(axis=1)).tolist() == [5, 6, 7]
+
+
 def test_no_sound_is_embedded_twice_and_a_changed_encoder_is_noticed(tmp_path, monkeypatch):
     first = prepare(tmp_path).extracted
     with monkeypatch.context() as patch:
