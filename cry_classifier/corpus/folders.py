@@ -76,7 +76,7 @@ def _by_subfolders(root: Path, files: list[Path]) -> list[Clip]:
         if not folders and not upload:
             raise InputError(
                 f"{root / file} is not in a class's subfolder, so it has no class. Put each "
-                "class's files in a subfolder named after it, or give a CSV with path,label[,group]."
+                "class's files in a subfolder named after it, or give a CSV of paths and labels."
             )
         label = folders[0] if folders or not upload else upload.reason
         speakers = (f for f in folders[1:] if folded(f) not in {*NOT_SPEAKERS, folded(label)})
