@@ -58,5 +58,5 @@ bundle:
 	$(PYTHON) -c "import shutil, sys; shutil.copytree(*sys.argv[1:], dirs_exist_ok=True)" "$(MODEL)" cry_classifier/bundled/$(KIND)
 
 bench: install
-	"$(BIN)/python" -m pip install --quiet --no-deps torch-vggish-yamnet
 	"$(BIN)/python" benchmarks/speed.py $(if $(CORPUS),--source "$(CORPUS)")
+	"$(BIN)/python" benchmarks/detect_speed.py --workdir $(WORK)/bench $(if $(COPIES),--source "$(COPIES)")

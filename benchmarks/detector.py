@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import parselmouth
+from held_out import add_options
 from sklearn.metrics import average_precision_score, cohen_kappa_score
 
 import cry_classifier as cry
@@ -101,15 +102,16 @@ def listening_delay(files: list) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workdir", type=Path, required=True)
-    parser.add_argument("--source", type=Path, help="a folder with local copies of the public sets")
+    add_options(parser)
     parser.add_argument("--outside-check", type=Path, help="a folder with yamnet.csv and its files")
     arguments = parser.parse_args()
 
     detector, store = Detector.load(), arguments.workdir.absolute() / "sources"
     if arguments.outside_check:
         outside_check(arguments.outside_check, detector)
-    crying = [file for file in public_files(store, arguments.source) if file.cries]
+        print("With the verifier:")
+        outside_check(arguments.outside_check, Detector.load(verifier="yamnet"))
+    crying = [file for file in public_files([], store, arguments.source) if file.cries]
     pitch_against_praat([file.path for file in crying])
     cleaning_against_curators(CORPUS.obtain(store, arguments.source), arguments.workdir, detector)
     listening_delay(

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from speed import CRY, ONE_CORE, YAMNET, row, timed, write_recording
+from speed import CRY, ONE_CORE, row, timed, write_recording, yamnet_command
 
 # Importing the library here would count toward each job's peak memory.
 FAMILIES = ("reference", "deep-crnn", "conv-rnn", "lrcn", "tsgru", "tsesn", "conv-transformer")
@@ -24,17 +24,16 @@ print(*(min(timeit.repeat(call, number=1, repeat=20)) for call in calls))
 
 def audio_jobs(scratch: Path, cries: Path, digits: Path) -> None:
     write_recording(cries, hour := scratch / "hour.wav", 1)
-    timed([*YAMNET, "export", scratch])
     for suffix in ("mp3", "m4a"):
         file = scratch / f"stereo.{suffix}"
         subprocess.run(["ffmpeg", "-i", hour, *AS_STEREO, file], check=True)
         row(
             f"`detect`, 10 minutes of 44.1 kHz stereo {suffix.upper()}, one core",
             timed([*ONE_CORE, *CRY, "detect", file], 2),
-            timed([*ONE_CORE, *YAMNET, "run", scratch, file]),
+            timed([*ONE_CORE, *yamnet_command(), file]),
         )
     row("`detect`, 3,000 spoken digits", timed([*CRY, "detect", digits, "--json"]))
-    for option in ("--plot", "--clips"):
+    for option in ("--measure", "--plot", "--clips"):
         command = [*CRY, "detect", hour, option, "--out", scratch / "out"]
         row(f"`detect {option}`, an hour of crying", timed(command))
     row("`predict`, the same hour", timed([*CRY, "predict", hour]))

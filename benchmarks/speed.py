@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 BASELINES = Path(__file__).parent / "baselines"
 CRY = [Path(sys.executable).with_name("cry")]
-PLAIN, YAMNET = ([sys.executable, BASELINES / name] for name in ("plain.py", "yamnet.py"))
+PLAIN = [sys.executable, BASELINES / "plain.py"]
 EPOCH = [sys.executable, Path(__file__).with_name("epoch.py")]
 ONE_CORE = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
 
@@ -32,6 +32,13 @@ def timed(
             raise SystemExit(f"Failed: {command}")
         runs.append((time.perf_counter() - started, usage.ru_maxrss / 1024))
     return min(runs)
+
+
+def yamnet_command() -> list:
+    """The model is found in a process of its own, to keep the library out of this one's memory."""
+    script = "from cry_classifier.inference.yamnet import Yamnet; print(Yamnet.load().path)"
+    model = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    return [sys.executable, BASELINES / "yamnet.py", model]
 
 
 def row(job: str, ours: tuple[float, float], baseline: tuple[float, float] | None = None) -> None:
@@ -101,19 +108,6 @@ def main() -> None:
             timed([*CRY, "predict", many, "--json"]),
             timed([*PLAIN, "predict", many]),
         )
-
-        write_recording(many, long := scratch / "long.wav", 1)
-        timed([*YAMNET, "export", scratch])
-        detect = [*CRY, "detect", long, "--json"]
-        row(
-            "`cry detect`, an hour, one core",
-            timed([*ONE_CORE, *detect], 3),
-            timed([*ONE_CORE, *YAMNET, "run", scratch, long]),
-        )
-        row("the same on all cores", timed(detect, 3))
-        row("the same with `--measure`", timed([*detect, "--measure"]))
-        write_recording(many, long, 24)
-        row("`cry detect`, 24 hours, one core", timed([*ONE_CORE, *detect]))
 
 
 if __name__ == "__main__":

@@ -98,10 +98,10 @@ gate:                      # a small network on every other frame, which wakes t
 
 teacher:                   # needs the `verifier` extra; `public_data: false` goes without
   model: yamnet            # or the path of a local copy
-  weight: 2                # in the loss, of guessing YAMNet's logits; 0 for no teacher
+  weight: 3                # in the loss, of guessing YAMNet's logits; 0 for no teacher
 
 train:
-  epochs: 24
+  epochs: 22
   batch_size: 64
   optimizer: muon
   learning_rate: 0.004

@@ -1,68 +1,48 @@
-"""YAMNet's network, untrained, in ONNX Runtime on one core, with its front end and 0.48 s hop.
+"""The real YAMNet on LiteRT, on one core, with its makers' hop of 0.48 s.
 
-python yamnet.py export FOLDER | run FOLDER FILE
+python yamnet.py MODEL FILE, or with - for 16 kHz 16-bit PCM on standard input
 """
 
-import io
 import sys
+from collections.abc import Iterator
 
 import numpy as np
-import onnxruntime
-import soundfile
-from numpy.lib.stride_tricks import sliding_window_view
+from ai_edge_litert.interpreter import Interpreter
+
+RATE, WINDOW, HOP, BABY_CRY = 16000, 15600, 7680, 20
 
 
-def export(folder: str) -> None:
-    from unittest.mock import MagicMock
+def blocks(file: str) -> Iterator[np.ndarray]:
+    """16-bit mono at `RATE`. A WAV file must have that form already."""
+    if file == "-":
+        while data := sys.stdin.buffer.read(2 * HOP):
+            yield np.frombuffer(data, "<i2")
+    elif file.endswith(".wav"):
+        import soundfile
 
-    import librosa
-    import torch
+        yield from soundfile.blocks(file, 16 * HOP, dtype="int16")
+    else:
+        import av
 
-    # The package imports torchaudio for a front end that is not used here.
-    sys.modules["torchaudio"] = sys.modules["torchaudio.transforms"] = MagicMock()
-    from torch_vggish_yamnet.yamnet.model import YAMNet
-
-    example, axes = (torch.zeros(1, 1, 96, 64),), {"patches": [0]}
-    torch.onnx.export(
-        YAMNet().eval(),
-        example,
-        f"{folder}/yamnet.onnx",
-        input_names=["patches"],
-        dynamic_axes=axes,
-        dynamo=False,
-    )
-    np.save(
-        f"{folder}/mel.npy",
-        librosa.filters.mel(sr=16000, n_fft=512, n_mels=64, fmin=125, fmax=7500).T,
-    )
+        resampler = av.AudioResampler("s16", "mono", RATE, frame_size=16 * HOP)
+        with av.open(file) as source:
+            for frame in source.decode(audio=0):
+                yield from (part.to_ndarray()[0] for part in resampler.resample(frame))
 
 
-def decoded(file: str) -> io.BytesIO:
-    import av
-
-    wav, resampler = io.BytesIO(), av.AudioResampler("s16", "mono", 16000, frame_size=16000)
-    with av.open(file) as source, soundfile.SoundFile(wav, "w", 16000, 1, format="WAV") as target:
-        for frame in source.decode(audio=0):
-            for second in resampler.resample(frame):
-                target.write(second.to_ndarray()[0])
-    wav.seek(0)
-    return wav
-
-
-def run(folder: str, file: str) -> None:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(f"{folder}/yamnet.onnx", options)
-    filters, window = np.load(f"{folder}/mel.npy"), np.hanning(400).astype(np.float32)
-    best, wav = -np.inf, file if file.endswith(".wav") else decoded(file)
-    for block in soundfile.blocks(wav, 7680 * 16 + 7920, 7920, dtype="float32", fill_value=0):
-        spectrum = np.fft.rfft(sliding_window_view(block, 400)[::160] * window, 512, norm="ortho")
-        patches = sliding_window_view(np.log(np.abs(spectrum) @ filters + 0.001), (96, 64))[::48]
-        best = max(
-            best, session.run(None, {"patches": np.ascontiguousarray(patches)})[1][:, 20].max()
-        )
+def main(model: str, file: str) -> None:
+    interpreter = Interpreter(model, num_threads=1)
+    interpreter.allocate_tensors()
+    output = interpreter.get_output_details()[0]["index"]
+    held, best = np.zeros(0, np.float32), 0.0
+    for block in blocks(file):
+        held = np.concatenate([held, block * np.float32(2**-15)])
+        while len(held) >= WINDOW:
+            interpreter.set_tensor(0, held[:WINDOW])
+            interpreter.invoke()
+            best, held = max(best, interpreter.get_tensor(output)[0, BABY_CRY]), held[HOP:]
     print(best)
 
 
 if __name__ == "__main__":
-    {"export": export, "run": run}[sys.argv[1]](*sys.argv[2:])
+    main(*sys.argv[1:])
