@@ -8,8 +8,13 @@ from builders import own_recordings
 from stored import probe
 
 import cry_classifier as api
+from cry_classifier.config.loading import read_layer, validate
+from cry_classifier.config.recipe import Recipe
 from cry_classifier.corpus.archives import unpack
 from cry_classifier.corpus.manifest import Manifest
+from cry_classifier.features.mel import decibels
+from cry_classifier.training.detector.packaging import load_student, stored_design
+from cry_classifier.training.detector.student import Student
 
 STORED = Path(__file__).parent / "stored"
 # For each rate of the probe: the detector's cries, and the classifier's figures for "high".
@@ -74,3 +79,14 @@ def test_the_detector_can_be_tuned(tmp_path):
         overrides=settings, init="detector", audio=["own"], truth=api.Truth("own")
     )
     assert tuned.info.config["model"]["width"] == 8
+
+
+def test_tuning_a_format_1_detector_starts_from_the_same_network(tmp_path):
+    start, audio = api.Detector.load("detector"), np.array(probe.samples(8000), "f4")
+    student = Student(validate(Recipe, read_layer("detector"), stored_design(start))).eval()
+    load_student(student, start)
+    log_mel = decibels(start.folder.front_end.power(audio))
+    extent = student.frame_logits([log_mel])[0][1].sigmoid().numpy()
+    stored = start.folder.run(log_mel=log_mel[None])[0][0]
+    # The two pad a recording's ends differently.
+    np.testing.assert_allclose(extent[160:-45], stored[160:-45], atol=1e-3)

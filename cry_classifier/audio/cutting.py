@@ -22,12 +22,6 @@ def in_lists(blocks: Iterable[Samples], length: int) -> Iterator[list[Samples]]:
         yield held
 
 
-def gathered(blocks: Iterable[Samples], length: int) -> Iterator[Samples]:
-    """The same stream in blocks of at least `length` samples, but for the last."""
-    joined = (np.concatenate(run, axis=-1) for run in in_lists(blocks, length))
-    return (block for block in joined if block.size)
-
-
 def windows(blocks: Iterable[Samples], length: int, step: int) -> Iterator[Samples]:
     """Cover the stream with pieces of at most `length` samples that start at multiples of `step`.
 

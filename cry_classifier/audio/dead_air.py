@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cry_classifier.common.units import Samples, Seconds, Span
+from cry_classifier.common.units import Array, Samples, Seconds, Span
 
 MIN_DEAD: Seconds = 60.0
 """Some cameras gate quiet sound to zeros, so a shorter digital silence still counts as heard."""
@@ -35,11 +35,16 @@ class DeadAirFinder:
         return self._live
 
     def _add(self, cells: Samples) -> None:
-        highest = cells.max(axis=2)
-        varies = (highest - cells.min(axis=2) > FLAT_BELOW * np.abs(highest)).any(axis=0)
+        # Two samples settle nearly every cell of a real recording.
+        first, middle = cells[:, :, 0], cells[:, :, cells.shape[2] // 2]
+        varies = _differ(np.maximum(first, middle), np.minimum(first, middle))
+        if not varies.all():
+            rest = cells[:, ~varies]
+            varies[~varies] = _differ(rest.max(axis=2), rest.min(axis=2))
         starts = (self._cells + np.flatnonzero(varies)) * self._cell / self._rate
         self._cells += len(varies)
-        for run in np.split(starts, 1 + np.flatnonzero(np.diff(starts) > MIN_DEAD)):
+        gaps = 1 + np.flatnonzero(starts[1:] - starts[:-1] > MIN_DEAD)
+        for run in np.split(starts, gaps) if len(gaps) else [starts]:
             if len(run):
                 self._extend(float(run[0]), float(run[-1]) + self._cell / self._rate)
 
@@ -47,3 +52,7 @@ class DeadAirFinder:
         if start - (self._live[-1][1] if self._live else 0) < MIN_DEAD:
             start = self._live.pop()[0] if self._live else 0.0
         self._live.append((round(start, 3), round(end, 3)))
+
+
+def _differ(highest: Array, lowest: Array) -> Array:
+    return (highest - lowest > FLAT_BELOW * np.abs(highest)).any(axis=0)

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from cry_classifier.audio.channels import distinct
-from cry_classifier.audio.cutting import gathered
+from cry_classifier.audio.cutting import in_lists
 from cry_classifier.common.parallel import map_in_threads
 from cry_classifier.common.units import Array, Samples
 from cry_classifier.config.section import Count, Section, Share
@@ -24,7 +24,7 @@ CHUNK_FRAMES = 15_000
 # A stream is scored this many frames at a time. The gate wakes the network well before its output
 # is due, so a longer step while it sleeps costs an alert little.
 STEP_FRAMES, SLEEPING_STEP_FRAMES = 8, 24
-HEAP_BYTES = 16 << 20
+HEAP_BYTES = 30 << 20
 
 
 class DetectorInfo(Section):
@@ -62,8 +62,8 @@ def score_frames(
 
     def chunks() -> Iterator[_Chunk]:
         # Joining a few blocks at a time saves copying what is held for each of them.
-        for block in gathered(blocks, CHUNK_FRAMES * folder.front_end.hop // 2):
-            yield from chunker.push(block)
+        for run in in_lists(blocks, CHUNK_FRAMES * folder.front_end.hop):
+            yield from chunker.push(*run)
         yield from chunker.close()
 
     return map_in_threads(lambda chunk: _score(folder, info, chunk), chunks(), threads)
@@ -153,9 +153,9 @@ class _Chunker:
         frames = self._done + self._min_frames + self._future
         return frames * self._front_end.hop - self._held.shape[1]
 
-    def push(self, block: Samples) -> Iterator[_Chunk]:
+    def push(self, *blocks: Samples) -> Iterator[_Chunk]:
         hop = self._front_end.hop
-        self._held = np.concatenate([self._held, block], axis=1) if self._held.size else block
+        self._held = np.concatenate([self._held, *blocks] if self._held.size else blocks, axis=1)
         while self.samples_wanted <= 0:
             ready = self._held.shape[1] // hop - self._future - self._done
             stop = self._done + min(ready, CHUNK_FRAMES) // self._stride * self._stride
