@@ -4,14 +4,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import own_recordings
+from builders import crying, own_recordings
 from stored import probe
 
 import cry_classifier as api
 from cry_classifier.config.loading import read_layer, validate
 from cry_classifier.config.recipe import Recipe
 from cry_classifier.corpus.archives import unpack
+from cry_classifier.corpus.copies import link_copies
+from cry_classifier.corpus.fingerprints import fingerprint
 from cry_classifier.corpus.manifest import Manifest
+from cry_classifier.corpus.seen import read_fingerprints
 from cry_classifier.features.mel import decibels
 from cry_classifier.training.detector.packaging import load_student, stored_design
 from cry_classifier.training.detector.student import Student
@@ -70,6 +73,14 @@ def test_saved_scores_give_the_cries_that_they_gave():
     assert [(e.start, e.end, e.score) for e in scores.events()] == PINNED[8000][0]
     (found,) = api.detect(STORED / "format-1.scores", rules=api.EventRules(threshold=0.95))
     assert (found.file, found.duration, found.cries) == ("probe.wav", 6, [(3.76, 4.82)])
+
+
+def test_stored_fingerprints_know_a_copy_of_their_sound():
+    """They are of the probe at 8 kHz, with this tremolo: a smooth sound has no fingerprint."""
+    stored = read_fingerprints((STORED / "format-2-fingerprints.npz").read_bytes())
+    faster = probe.samples(7000) * (1 + 0.3 * np.sin(np.linspace(0, 6, 42000) * 70))
+    other = crying(rate=8000)
+    assert link_copies([stored, fingerprint(faster), fingerprint(other)]) == [0, 0, 2]
 
 
 def test_the_detector_can_be_tuned(tmp_path):

@@ -55,7 +55,7 @@ def augment(
 
 
 def plan(clips: list[Clip], config: AugmentConfig, seed: int) -> list[Clip]:
-    """Every clip with its split, less those under-sampled, and the copies still to be made."""
+    """Each clip with its split or marked as under-sampled, and a row for each copy to make."""
     if len(classes := class_counts(clips)) < 2:
         raise InputError(f"Only the class '{', '.join(classes)}' is left; a classifier needs two.")
     if isinstance(config.per_class, dict):

@@ -72,7 +72,7 @@ def clean(
 def already_cleaned(
     listed: Manifest, config: CleanConfig, data: Path, detector: str, version: int
 ) -> Manifest | None:
-    """The stage made with that detector's digest and that version of cleaning, if it is there."""
+    """The stage that `detector` (a digest) and cleaning `version` made, if it is still there."""
     inputs = _inputs(listed, config, detector if config.cry_filter else None, version)
     folder = stage_folder(data / "clean", inputs)
     return Manifest.read(folder) if is_whole(folder) else None
@@ -81,7 +81,10 @@ def already_cleaned(
 def at_rate(
     cleaned: Manifest, root: Path, config: CleanConfig, data: Path, jobs: int | None
 ) -> Manifest:
-    """The same clips, cries and groups at `config`'s rate, from the source or without it."""
+    """The same clips, cries and groups at `config`'s rate.
+
+    They are resampled from the cleaned WAVs, unless the source can give more bandwidth.
+    """
     if (rate := config.sample_rate) in ("auto", cleaned.facts["rate"]):
         return cleaned
     clips = cleaned.kept()
@@ -99,7 +102,7 @@ def at_rate(
 
 
 def _inputs(listed: Manifest, config: CleanConfig, detector: str | None, version: int) -> object:
-    """What names a clean stage. The first version's names do not include its number."""
+    """What a clean stage's folder is named from. Version 1 left its number out."""
     return (listed.key, config.model_dump(), detector, *([version] if version > 1 else []))
 
 
@@ -189,7 +192,7 @@ class _Cleaner:
 
 
 def _common_rate(root: Path, clips: list[Clip]) -> int:
-    """The highest usual rate that 95% of the files reach, so that bandwidth tells nothing."""
+    """The highest usual rate that 95% of the files reach, so that all have one bandwidth."""
     rates = []
     paths = sorted({clip.path for clip in clips})
     for path in paths[:: -(-len(paths) // FILES_PROBED)]:
@@ -205,7 +208,8 @@ def _common_rate(root: Path, clips: list[Clip]) -> int:
 
 def _refuse_if_most_is_lost(clips: list[Clip], is_donateacry: bool) -> None:
     reasons = Counter(clip.dropped for clip in clips if clip.dropped)
-    # About half of donateacry is not crying, and a few broken files should not stop the rest.
+    # The filters may drop half of the clips, or more of donateacry, of which half is not crying.
+    # Unreadable files count only towards the higher limit.
     by_filters = 0 if is_donateacry else reasons.total() - reasons[UNREADABLE]
     if by_filters > len(clips) / 2 or reasons.total() > MAX_DROPPED_SHARE * len(clips):
         reason, count = reasons.most_common(1)[0]
@@ -219,7 +223,7 @@ def _refuse_if_most_is_lost(clips: list[Clip], is_donateacry: bool) -> None:
 
 def _keep_best(clips: list[Clip], quotas: dict[str, int]) -> list[Clip]:
     check_classes_exist(quotas, clips, "clean.keep")
-    # Not by the detector, so that the published recipe stays the same when the detector improves.
+    # Ranked by curation and level. A detector's scores would choose other clips in each release.
     ranked = sorted(
         (c for c in clips if not c.dropped), key=lambda c: (not c.curated, -(c.level or 0))
     )

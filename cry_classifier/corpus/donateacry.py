@@ -28,7 +28,7 @@ SEXES = {"m": "male", "f": "female"}
 
 BUCKETS = {"android": "donateacry-android-upload-bucket", "ios": "donateacry-ios-upload-bucket"}
 CURATED_FOLDER = "donateacry_corpus_cleaned_and_updated_data"
-# The curators left these out without listening, so their absence says nothing.
+# The curated folder leaves these reasons out altogether, so it does not say which are cries.
 UNCURATED_REASONS = (REASONS["lo"], REASONS["sc"], REASONS["dk"])
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -50,7 +50,7 @@ class Upload:
 
     @property
     def key(self) -> str:
-        """Shared by an upload, its curated copy and its file of cry intervals."""
+        """The same for an upload, its curated copy and its file of cry intervals."""
         return f"{self.uploader}-{self.time}"
 
 

@@ -26,7 +26,7 @@ def settle_copies(
     link_of = {clip.sound: link for clip, link in zip(firsts, links, strict=True)}
     sets = _gathered((c for same in identical for c in same), lambda clip: link_of[clip.sound])
 
-    # Groups come first, or a dropped duplicate would no longer tie its speaker to the other one.
+    # Group before dropping duplicates: the same audio under two names makes them one speaker.
     marked = [_in_one_split(clip, copies) for copies in sets for clip in copies]
     grouped = with_groups([clip for clip in marked if not clip.dropped])
     settled = {clip.id: clip for clip in marked}
@@ -63,7 +63,7 @@ def _gathered(clips: Iterable[Clip], key: Callable[[Clip], object]) -> list[list
 
 
 def _in_one_split(clip: Clip, copies: list[Clip]) -> Clip:
-    """Where the source's own split parts a set of copies, only the most held-out ones stay."""
+    """Give `clip` the group of its copies, or drop it if the source holds one of them out."""
     if clip.split:
         last = max(copies, key=lambda copy: SPLITS.index(copy.split))
         if last.split != clip.split:

@@ -18,11 +18,13 @@ from cry_classifier.common.progress import track
 from cry_classifier.common.units import Array
 from cry_classifier.corpus.manifest import Clip
 
+# Models store excerpts, so these settings are part of the model format.
 RATE = 8000
 WINDOW, HOP, FFT_SIZE = 768, 192, 1024
 LOWEST_HZ, BINS_PER_OCTAVE, BINS = 115, 48, 240
 REACH = 21  # frames on each side of an excerpt's centre: half a second
 STEP_DB, RANGE_DB = 1.5, 54
+
 SECONDS_PER_EXCERPT, MAX_EXCERPTS = 3, 30
 FLOOR_BANDS = 8
 MIN_ROUGHNESS_DB = 0.2

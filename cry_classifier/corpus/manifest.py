@@ -41,6 +41,7 @@ class Clip:
     sex: str = ""
     phone: str = ""
     curated: bool | None = None
+    """Whether donateacry's curators kept it as a real cry; None if they did not judge it."""
     start: Seconds | None = None
     end: Seconds | None = None
     recording: str = ""
@@ -52,17 +53,20 @@ class Clip:
     cry_share: float | None = None
     cries: tuple[Span, ...] = ()
     dropped: str = ""
+    """Why it is not used, or nothing."""
     detail: str = ""
+    """More on why it was dropped, a warning about it, or an augmented copy's effect."""
     group: str = ""
-    """The uploaders and recordings that must stay in one split."""
+    """Shared by the clips that must stay in one split: by uploader, by file or as copies."""
     split: Split | Literal[""] = ""
     copy_of: str = ""
+    """The id of the clip that the augment stage made it from."""
     windows: tuple[int, ...] = ()
     """The unpadded frames in each of its windows of features."""
 
     @property
     def identities(self) -> set[str]:
-        """What a model folder keeps of a clip: enough to know it again, but nobody's name."""
+        """Digests of its uploader, file and samples, by which a model can recognise it later."""
         names = (self.uploader, self.recording, self.sound)
         return {short_digest(folded(name))[:12] for name in names if name}
 

@@ -134,7 +134,7 @@ def bring_up_to_date(
 
 
 def current_listing(state: WorkdirState, data: Path) -> tuple[Manifest, Path]:
-    """The source's clips and their root. What is out of reach counts as it was when prepared."""
+    """The source's clips and their root. Missing files are taken to be unchanged."""
     folder = data / "download" / state.listing
     prepared = Manifest.read(folder) if is_whole(folder) else None
     if state.source and _is_at_hand(Path(state.source)):
@@ -145,7 +145,7 @@ def current_listing(state: WorkdirState, data: Path) -> tuple[Manifest, Path]:
 
 
 def _is_at_hand(source: Path) -> bool:
-    """Not a URL, nor deleted, nor the empty mount point of an unplugged disk."""
+    """Whether it is a local file, or a folder that is not empty as an unplugged disk's is."""
     return source.is_absolute() and (source.is_file() or any(source.glob("[!.]*")))
 
 

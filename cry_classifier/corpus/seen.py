@@ -28,8 +28,9 @@ class Seen:
         """What `model` has seen, counting the clips of `cleaned` that are copies of it."""
         if model is None:
             return cls(set(), [])
-        identities, excerpts = set(model.info.seen), _read_excerpts(model.folder)
-        if excerpts:
+        identities, excerpts = set(model.info.seen), []
+        if has_fingerprints(model.folder):
+            excerpts = read_fingerprints(model.folder.read(FINGERPRINTS_FILE))
             clips = cleaned.kept()
             # As one clip, the seen excerpts are not compared with each other.
             _, *links = link_copies([excerpts, *fingerprint_clips(cleaned.folder, clips, jobs)])
@@ -59,14 +60,12 @@ class Seen:
 
 
 def has_fingerprints(model: ModelFolder) -> bool:
-    """Not if the model is from before them, or its owner took the file out."""
+    """False for a model from before 0.3.0, and for one whose owner deleted the file."""
     return FINGERPRINTS_FILE in model.index["files"] and (model.path / FINGERPRINTS_FILE).exists()
 
 
-def _read_excerpts(model: ModelFolder) -> list[Excerpt]:
-    if not has_fingerprints(model):
-        return []
-    with np.load(io.BytesIO(model.read(FINGERPRINTS_FILE))) as stored:
+def read_fingerprints(content: bytes) -> list[Excerpt]:
+    with np.load(io.BytesIO(content)) as stored:
         steps, floors = stored["steps"], stored["floors"].astype(np.float32)
         bounds = pairwise(accumulate(stored["lengths"], initial=0))
         return [

@@ -75,7 +75,7 @@ def assign_groups(
     spread = Counter(label for labels in groups.values() for label in labels)
     order = rng.permutation(sorted(groups)).tolist()
     for label in sorted(spread, key=lambda label: (spread[label], label)):
-        # The largest comes first and so goes to train, or a rare class could be left with one clip.
+        # The class's largest group goes to train, so that a rare class has clips to learn from.
         free = (group for group in order if group not in assigned)
         largest = max(free, key=lambda group: groups[group][label], default=order[0])
         for group in (largest, *order):

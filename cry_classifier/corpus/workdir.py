@@ -16,7 +16,7 @@ from cry_classifier.inference.model_folder import BUNDLED
 
 STATE_FILE = "cry-prepared.json"
 DETECTORS = "cry-detectors"
-FIRST_DETECTOR = "0a76d8c7eba38dac"  # of release 0.1.0, whose workdirs do not name it
+FIRST_DETECTOR = "0a76d8c7eba38dac"  # The bundled one of 0.1.0, whose workdirs store no digest.
 
 
 def data_folder(workdir: AnyPath) -> Path:
@@ -52,7 +52,7 @@ class WorkdirState:
     detector_copy: str | None = None
     """The folder below `data/` with a copy of that detector, if it is the user's own."""
     cleaning: int = 1
-    """The version of cleaning that the data was prepared with, which it also keeps."""
+    """The CLEANING_VERSION of the data. It is cleaned by a newer one only on `cry prepare`."""
 
     @classmethod
     def read(cls, data: Path) -> Self:

@@ -1,20 +1,18 @@
 """Noticing that a model's source was corrected after the model was trained."""
 
 from dataclasses import replace
+from pathlib import Path
 
+from cry_classifier.common.errors import UsageError
 from cry_classifier.corpus.manifest import Clip, Manifest
 from cry_classifier.corpus.prepare import current_listing
-from cry_classifier.corpus.workdir import STATE_FILE, WorkdirState
+from cry_classifier.corpus.workdir import WorkdirState
 
 
 def with_corrections(extracted: Manifest) -> tuple[list[Clip], list[str]]:
     """The test clips that the source still has, with its labels of today, and what has changed."""
-    data = extracted.folder.parent.parent
-    listed = (
-        current_listing(WorkdirState.read(data), data)[0] if (data / STATE_FILE).exists() else None
-    )
     today: dict[object, list[Clip]] = {}
-    for clip in listed.clips if listed else ():
+    for clip in _listed_today(extracted.folder.parents[1]):
         today.setdefault(_audio(clip), []).append(clip)
     if not any(_audio(clip) in today for clip in extracted.clips):
         return extracted.kept("test"), []  # The workdir has gone on to another source.
@@ -38,3 +36,10 @@ def with_corrections(extracted: Manifest) -> tuple[list[Clip], list[str]]:
 def _audio(clip: Clip) -> object:
     """Not the path, since moving a file to another class's folder corrects its label."""
     return clip.recording, clip.start, clip.end
+
+
+def _listed_today(data: Path) -> list[Clip]:
+    try:
+        return current_listing(WorkdirState.read(data), data)[0].clips
+    except UsageError:
+        return []  # The source and its list are both gone, so there is nothing to compare with.
