@@ -67,6 +67,16 @@ def test_stored_models_answer_as_release_0_2_0_did(tmp_path, rate):
     assert prediction.votes["high"] == pytest.approx(votes, abs=1)
 
 
+def test_a_stored_model_with_an_encoder_answers_as_release_0_3_0_did(tmp_path):
+    unpack(STORED / "format-2-pretrained.tar.xz", tmp_path)
+    sound = probe.write(tmp_path / "probe.wav", 16000)
+    (prediction,) = api.predict(sound, model="pretrained")
+    assert prediction.probabilities["high"] == pytest.approx(0.6928, abs=5e-3)
+    assert prediction.votes == {"high": 60, "low": 0}
+    (embedding,) = api.embed(sound, encoder="pretrained")
+    np.testing.assert_allclose(embedding.vector[:3], [0.2351, 0.4207, 0.1035], atol=1e-3)
+
+
 def test_saved_scores_give_the_cries_that_they_gave():
     """They are the stored detector's, for the probe at 8 kHz."""
     scores = api.Scores.load(STORED / "format-1.scores")
