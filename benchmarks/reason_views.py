@@ -14,8 +14,8 @@ from cry_classifier.audio.recording import Recording
 from cry_classifier.comparison.baselines import mfcc_statistics
 from cry_classifier.corpus.extract import extract
 from cry_classifier.features import pitch
-from cry_classifier.features.encoder import PretrainedEncoder
 from cry_classifier.features.mel import MelFrontEnd, decibels
+from cry_classifier.networks.encoder import PretrainedEncoder
 from cry_classifier.networks.families import build_network
 from cry_classifier.training.classifier.pretraining import pretrain
 from cry_classifier.training.classifier.task import ClassifierTask

@@ -11,7 +11,7 @@ from builders import RATE, cry, noise, save, tiny_encoder, tone, tone_corpus, wa
 
 import cry_classifier as api
 from cry_classifier.common.errors import UsageError
-from cry_classifier.features.encoder import PretrainedEncoder
+from cry_classifier.networks.encoder import PretrainedEncoder
 
 SETTINGS = ["extract.encoder=encoder", "evaluate.resamples=100"]
 
