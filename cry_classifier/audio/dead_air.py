@@ -55,4 +55,4 @@ class DeadAirFinder:
 
 
 def _differ(highest: Array, lowest: Array) -> Array:
-    return (highest - lowest > FLAT_BELOW * np.abs(highest)).any(axis=0)
+    return np.asarray((highest - lowest > FLAT_BELOW * np.abs(highest)).any(axis=0))

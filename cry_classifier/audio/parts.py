@@ -106,6 +106,10 @@ SIGNATURES = (
     _Signature(rb"#!AMR(-WB)?\n", b"#!AMR"),
     _Signature(rb"\x1a\x45\xdf\xa3.{1,40}(matroska|webm)", b"\x1a\x45\xdf\xa3"),
     _Signature(rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11", b"\x30\x26\xb2\x75\x8e\x66\xcf\x11"),  # ASF
+    _Signature(rb"\xb7\xd8\0\x20\x37\x49\xda\x11", b"\xb7\xd8\0\x20\x37\x49\xda\x11"),  # WTV
+    _Signature(rb"FWS[\x01-\x32]....[\x50-\x88]\0", b"FWS"),  # SWF
+    _Signature(rb"CWS[\x06-\x32]....\x78[\x01\x5e\x9c\xda]", b"CWS"),  # compressed SWF
+    _Signature(rb"\.RMF\0\0\0[\x10\x12]", b".RMF"),  # RealMedia
     # An Ogg opens with a first page for each of its tracks.
     _Signature(rb"OggS\0\x02\0{8}", b"OggS\0\x02", after=b"OggS\0\0"),
 )

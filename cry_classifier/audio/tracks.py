@@ -20,8 +20,9 @@ NOT_SELF_CONTAINED = {
     *("avisynth", "concat", "dash", "hls", "image2", "imf", "rtp", "rtsp", "sap", "sbg", "sdp"),
     *("vapoursynth", "vobsub", "webm_dash_manifest"),
 }
-# These have no header, so FFmpeg would make up a rate.
-HEADERLESS = {*PCM_FORMATS, "u16le", "u16be", "aptx", "aptx_hd", "dfpwm"}
+# These have no header, so FFmpeg would make up a rate. It takes raw PCM with two equal channels
+# for "adp".
+HEADERLESS = {*PCM_FORMATS, "u16le", "u16be", "adp", "aptx", "aptx_hd", "dfpwm"}
 # This follows a track that a transport stream renumbers midway.
 OPTIONS = {"merge_pmt_versions": "1"}
 # For a video whose sound starts too late for FFmpeg's usual look at it.

@@ -1,5 +1,6 @@
 import os
 import struct
+import zlib
 
 import av
 import numpy as np
@@ -239,10 +240,11 @@ def test_rarer_formats(tmp_path, container, codec):
     assert_is_the_signal(encode(tmp_path / "a", SIGNAL, container, codec))
 
 
-def test_no_rate_is_made_up_for_a_file_without_a_header(tmp_path):
-    (tmp_path / "a.sw").write_bytes(pcm(SIGNAL))
+@pytest.mark.parametrize(("name", "channels"), [("a.sw", 1), ("a.pcm", 2)])
+def test_no_rate_is_made_up_for_a_file_without_a_header(tmp_path, name, channels):
+    (tmp_path / name).write_bytes(pcm(np.repeat(tone(2), channels)))
     with pytest.raises(InputError, match="not audio"):
-        Recording(tmp_path / "a.sw").read()
+        Recording(tmp_path / name).read()
 
 
 @pytest.mark.parametrize(
@@ -261,6 +263,22 @@ def test_files_joined_end_to_end(tmp_path, container, codec):
     (tmp_path / "a").write_bytes(b"".join(halves))
     is_padded = codec in ("aac", "libmp3lame", "adpcm_ms")
     assert_is_the_signal(tmp_path / "a", slack=0.2 if is_padded else 0.01)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("wtv", "mp2"), ("rm", "ac3"), ("swf", "libmp3lame"), ("compressed swf", "libmp3lame")],
+)
+def test_joined_television_and_web_recordings(tmp_path, container, codec):
+    def half(audio):
+        data = encode(tmp_path / "half", audio, container.split()[-1], codec, 44100).read_bytes()
+        if container == "compressed swf":
+            return b"CWS\x06" + data[4:8] + zlib.compress(data[8:])
+        return data
+
+    sound = tone(rate=44100)
+    (tmp_path / "a").write_bytes(half(0 * sound) + half(sound))
+    assert_is_the_signal(tmp_path / "a", slack=0.1)
 
 
 def test_joined_files_of_other_kinds_rates_and_channels(tmp_path):
