@@ -1,5 +1,7 @@
 """Finding when there is crying, in files and folders of recordings or of their saved scores."""
 
+import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -46,8 +48,9 @@ def detect(
     detector = Detector.load(model, verifier)
     inputs = batch.find_inputs(paths, _audio_or_scores_in)
     files = [item for item in inputs if isinstance(item, Input)]
+    sources = _sources_of_scores(files) if truth or outputs else {}
     if truth:
-        saved = {Path(source.path): source for source in _sources_of_scores(files)}
+        saved = {Path(source.path): source for source in sources.values()}
         audio = [item.path for item in files if not _holds_scores(item)]
         truth = truth.covering([*audio, *saved], saved, needs_cries=True)
     ids = batch.recording_ids(map(_recording_name, files))
@@ -57,7 +60,8 @@ def detect(
     threads = batch.threads_a_file(jobs, inputs)
     # The job is copied to worker processes, so it holds only the ids that are not bare names.
     longer_ids = {name: text for name, text in ids.items() if text != name.stem}
-    job = _Job(detector, bool(model), rules, measure, truth, outputs, longer_ids, threads)
+    rivals = _scores_with_rivals(files, sources)
+    job = _Job(detector, bool(model), rules, measure, truth, outputs, longer_ids, rivals, threads)
     return batch.run_batch(job, inputs, jobs, "Detecting")
 
 
@@ -87,10 +91,23 @@ def _source(item: Input) -> Source:
     )
 
 
-def _sources_of_scores(files: list[Input]) -> Iterator[Source]:
+def _sources_of_scores(files: list[Input]) -> dict[Path, Source]:
+    """By each input's output name."""
+    sources = {}
     for item in filter(_holds_scores, files):
         with suppress(InputError):  # It is reported when its turn comes.
-            yield _source(item)
+            sources[item.output_name] = _source(item)
+    return sources
+
+
+def _scores_with_rivals(files: list[Input], sources: dict[Path, Source]) -> set[Path]:
+    """The output names of the scores whose recording another input stands for too."""
+    if not sources:
+        return set()
+    recordings = {item.output_name: os.path.realpath(item.path) for item in files}
+    recordings |= {name: os.path.realpath(source.path) for name, source in sources.items()}
+    uses = Counter(recordings.values())
+    return {name for name in sources if uses[recordings[name]] > 1}
 
 
 @dataclass(frozen=True)
@@ -102,6 +119,7 @@ class _Job:
     truth: Truth | None
     outputs: Outputs | None
     ids: dict[Path, str]
+    rivals: set[Path]
     threads: int
 
     def __call__(self, item: Input) -> Detection:
@@ -112,7 +130,13 @@ class _Job:
         if not self.outputs or item.is_repeat:
             return _scored(self._detect(item, Recording(item.path))[0], marks)
 
-        files = item.output_files(Path(self.outputs.folder), "detect", source)
+        has_rival = item.output_name in self.rivals
+        owner = Source.of(item.path) if has_rival else source
+        files = item.output_files(Path(self.outputs.folder), "detect", owner)
+        if has_rival:
+            files.notes.append(
+                f"another input is of {source.path} too, so the outputs are named after the scores"
+            )
         settings = self._settings(item, marks, files)
         if done := files.finished(settings):
             found = replace(Detection.from_json(done), recording_id=self._id(item, files))
@@ -120,7 +144,8 @@ class _Job:
             outputs, recording = self.outputs.and_earlier(files.existing), Recording(item.path)
             found, scores = self._detect(item, recording, outputs.scores)
             found = replace(_scored(found, marks), recording_id=self._id(item, files))
-            contents = outputs.contents(found, marks, scores and replace(scores, source=source))
+            to_save = replace(scores, source=source) if scores and not has_rival else None
+            contents = outputs.contents(found, marks, to_save)
             if outputs.clips and not _holds_scores(item):
                 contents = chain(contents, clips(found, recording, files))
             files.write(contents, settings, found.to_json())

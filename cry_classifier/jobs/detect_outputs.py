@@ -34,6 +34,8 @@ class Outputs:
     """Whether to save every frame's score, so that other rules can be tried without the audio."""
 
     def __post_init__(self) -> None:
+        if isinstance(self.formats, str):
+            object.__setattr__(self, "formats", [self.formats])
         if unknown := set(self.formats) - FORMATS.keys():
             raise UsageError(f"Unknown format {unknown.pop()!r}. Use: {', '.join(FORMATS)}.")
 

@@ -128,6 +128,28 @@ def test_saved_scores_stand_for_the_audio():
     assert (cries_in("r/mon/night.wav.txt"), len(written())) == (1, 6)
 
 
+@pytest.mark.parametrize("is_same_sound", [True, False])
+def test_two_scores_of_one_path_keep_their_own_outputs(is_same_sound):
+    cry("detect", "mon", "--out=s", "--scores")
+    if not is_same_sound:
+        shutil.copy("tue/night.wav", "mon/night.wav")
+    cry("detect", "mon", "--out=s/later", "--scores")
+    for _ in range(2):
+        outputs = api.Outputs("r", "audacity", scores=True)
+        first, second = api.detect("s", outputs=outputs, jobs=1)
+        assert written() == ["later/night.wav.scores.txt", "night.wav.scores.txt"]
+        assert [cries_in(name) for name in first.outputs + second.outputs] == [2 + is_same_sound, 3]
+
+
+def test_scores_do_not_replace_the_outputs_of_their_audio_in_one_batch():
+    cry("detect", "mon", "--out=s", "--scores")
+    shutil.copy("tue/night.wav", "mon/night.wav")
+    outcome = cry("detect", "mon", "s", "--out=r", "--format=audacity")
+    counts = {name: cries_in(f"r/{name}") for name in written()}
+    assert counts == {"mon/night.wav.txt": 2, "s/night.wav.scores.txt": 3}
+    assert "named after the scores" in outcome.err
+
+
 def test_scores_refuse_what_they_cannot_answer(deaf_detector):
     cry("detect", "mon", "--out=r", "--scores")
     assert "need the audio" in cry("detect", "r", "--measure").err
