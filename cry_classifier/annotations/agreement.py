@@ -1,6 +1,6 @@
 """How well detected cries agree with marked ones."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Self
 
 from cry_classifier.annotations.annotation import Annotation
@@ -27,6 +27,9 @@ class Agreement:
     @classmethod
     def between(cls, found: Annotation, truth: Annotation) -> Self:
         """Compare the cries of one recording, within the spans that `truth` observed."""
+        if found.provenance is None:  # A person's marks may end long before their recording does.
+            ends = (end for _, end in found.cries)
+            found = replace(found, duration=max(found.duration, truth.duration, *ends))
         scored = [(0.0, found.duration)]
         if truth.observed is not None:
             scored = intersection(scored, truth.observed_spans)
@@ -49,6 +52,10 @@ class Agreement:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def __radd__(self, other: int) -> Self:
+        """For `sum`, which starts from 0."""
+        return self if other == 0 else NotImplemented
 
     def figures(self) -> dict[str, float | None]:
         """A figure is None where there is nothing to divide by."""

@@ -31,6 +31,9 @@ class EventRules:
         for name in ("min_length", "merge_gap", "bout_gap"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise UsageError(f"The {name.replace('_', ' ')} must be 0 seconds or more.")
+        for name, value in list(vars(self).items()):
+            if value is not None:  # JSON cannot hold NumPy's numbers.
+                object.__setattr__(self, name, float(value))
 
     def or_threshold(self, threshold: float | None) -> Self:
         """These rules, with `threshold` if they set none."""

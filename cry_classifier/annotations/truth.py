@@ -80,7 +80,8 @@ class Truth:
         if unedited:
             log.warning(
                 "The marks of %d of %d recordings are detect's own output, unedited. They are a "
-                "truth only if someone has checked them.",
+                "truth only if someone has checked them. Save each one that you check, or a rerun "
+                "into that folder will replace it.",
                 unedited,
                 len(marks),
             )

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
-from cry_classifier import Agreement, Annotation, Event
+from cry_classifier import Agreement, Annotation, Event, read_annotation
 from cry_classifier.annotations.events import Measures
 
 NIGHT = Annotation(
@@ -41,3 +41,13 @@ def test_time_that_nobody_reviewed_is_not_scored():
     found = Annotation.of_cries([(10, 11), (100, 101), (2000, 2001)], duration=7200)
     agreement = Agreement.between(found, NIGHT)
     assert (agreement.found_events, agreement.false_alarms, agreement.duration) == (2, 1, 3600)
+
+
+def test_two_peoples_marks_are_compared_to_the_last_mark_of_either(tmp_path):
+    (tmp_path / "a.txt").write_text("1\t2\tcry\n")
+    (tmp_path / "b.txt").write_text("1\t2\tcry\n50\t51\tcry\n")
+    a, b = map(read_annotation, ("a.txt", "b.txt"))
+    both_ways = [Agreement.between(a, b), Agreement.between(b, a)]
+    assert [each.figures()["event_recall"] for each in both_ways] == [0.5, 1]
+    assert (sum(both_ways).true_events, sum(both_ways).matched_events) == (3, 2)
+    assert Agreement.between(Annotation.of_cries(b.cries), a).false_alarms == 1
