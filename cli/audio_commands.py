@@ -50,7 +50,7 @@ def predict(
         bool,
         Option("--votes", help="Show the classes' votes even if the model has no skill."),
     ] = False,
-    measure: Annotated[bool, Option("--measure", help="Add the pitch to JSON too.")] = False,
+    measure: Annotated[bool, Option("--measure", help="Add the pitch to JSON or CSV.")] = False,
     plot: Annotated[bool, Option("--plot", help="Draw each file into --out.")] = False,
     out: options.Out = None,
     jobs: options.Jobs = None,
@@ -80,7 +80,8 @@ def predict(
             jobs=jobs,
             shard=_shard(shard),
         )
-        views.show_predictions(batch := Batch(results, chosen == "json"), classifier, chosen, votes)
+        batch = Batch(results, chosen == "json")
+        views.show_predictions(batch, classifier, chosen, votes, measure)
     raise typer.Exit(batch.exit_code)
 
 

@@ -34,20 +34,26 @@ def introduce(classifier: "Classifier") -> None:
 
 
 def show_predictions(
-    predictions: Iterable["Prediction"], classifier: "Classifier", form: str, votes: bool
+    predictions: Iterable["Prediction"],
+    classifier: "Classifier",
+    form: str,
+    votes: bool,
+    measure: bool,
 ) -> None:
     from cry_classifier.jobs import wording
 
     info, any_cry = classifier.info, False
     columns = ("file", "duration", "cry", "label", "vote", "confident")
+    measures = ("cry_seconds", "pitch_median") * measure
     if form == "csv":
-        emit(csv_text([[*columns, *(f"probability {name}" for name in info.classes)]]))
+        emit(csv_text([[*columns, *(f"probability {name}" for name in info.classes), *measures]]))
     for prediction in predictions:
         if form == "json":
             emit_json(asdict(prediction))
         elif form == "csv":
             row = [getattr(prediction, column) for column in columns]
-            emit(csv_text([[*row, *map(prediction.probabilities.get, info.classes)]]))
+            row += map(prediction.probabilities.get, info.classes)
+            emit(csv_text([row + [getattr(prediction, column) for column in measures]]))
         else:
             style = "green" if prediction.confident else "yellow" if prediction.cry else ""
             show(f"{prediction.file}: {wording.headline(prediction)}", f"bold {style}")

@@ -52,8 +52,16 @@ def checked_rate(rate: object) -> int:
 
 def as_array(audio: ArrayLike) -> Array:
     """`audio` as an array of floats or integer PCM."""
-    array = np.asarray(audio)
-    if array.dtype.kind not in "fiu":
+    try:
+        array = np.asarray(audio)
+    except ValueError as error:
+        raise UsageError(
+            "The audio must be one array, and these pieces differ in length. Join them with "
+            "numpy.concatenate, or push each to a stream."
+        ) from error
+    # NumPy takes a buffer of bytes for 8-bit samples, whatever it holds.
+    is_bytes = array.dtype == np.uint8 and not hasattr(audio, "__array__")
+    if is_bytes or array.dtype.kind not in "fiu":
         raise UsageError(
             f"The audio must be an array of real numbers, not this {type(audio).__name__}. "
             "Read a file with load_audio, and raw bytes with numpy.frombuffer."

@@ -38,6 +38,8 @@ def pcm_blocks(stream: BufferedIOBase, form: str = "s16le", channels: int = 1) -
 def _whole_frames(stream: BufferedIOBase, frame_bytes: int) -> Iterator[bytes]:
     # The first block must be longer than it is wide, to show which of its axes is time.
     held = stream.read((MAX_CHANNELS + 1) * frame_bytes)
+    if not held:
+        raise InputError("No sound arrived on standard input. Check the command that sends it.")
     if held.startswith(MP3_TAGS) or starts_a_file(held):
         raise InputError(
             "The input is an audio file, not raw PCM. Use `cry detect FILE`, or convert it: "

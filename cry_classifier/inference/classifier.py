@@ -19,7 +19,7 @@ from cry_classifier.common.units import AnyPath, Array, Samples, Seconds, Span
 from cry_classifier.config.features import MAX_FRAMES, FeatureConfig
 from cry_classifier.config.section import NonNegative, Positive, Section
 from cry_classifier.features.mel import as_batch, clip_features
-from cry_classifier.inference.detector import Detector
+from cry_classifier.inference.detector import Detector, with_measures
 from cry_classifier.inference.encoder import encoder_of
 from cry_classifier.inference.model_folder import BUNDLED, ModelFolder, damaged
 from cry_classifier.inference.prediction import Prediction
@@ -148,9 +148,11 @@ class Classifier:
 
         `detector` finds the cries, in place of the bundled one. `measure` adds their pitch.
         """
-        chosen = self.cry_detector(detector)
-        found = chosen.detect(audio, rate, measure=measure) if chosen else None
-        return self.predict_recording(ArrayRecording(audio, rate), found)
+        chosen, recording = self.cry_detector(detector), ArrayRecording(audio, rate)
+        found = chosen.detect_recording(recording) if chosen else None
+        if found and measure:
+            found = with_measures(found, recording)
+        return self.predict_recording(recording, found)
 
     def cry_detector(self, detector: AnyPath | None = None) -> Detector | None:
         """The detector that picks the frames that vote. A model of other sounds has none."""
@@ -184,7 +186,7 @@ class Classifier:
             cry_score=found.score if found else None,
             cry_seconds=found.cry_seconds if found else None,
             pitch_median=found.pitch_median if found else None,
-            warnings=sorted(recording.notes),
+            warnings=sorted(recording.notes) + _dead_air_warnings(found),
             model=str(self.folder.path),
             digest=self.folder.digest,
             detector=found.provenance if found else None,
@@ -247,6 +249,12 @@ class Classifier:
             votes={name: int(tally.votes[i]) for name, i in ranked.items()},
             base_rates={name: round(info.base_rates[i], 6) for name, i in ranked.items()},
         )
+
+
+def _dead_air_warnings(found: Detection | None) -> list[str]:
+    if not (found and (dead := round(found.duration - found.observed_seconds, 1))):
+        return []
+    return [f"{dead:.1f} s of it has no signal, as from a muted microphone"]
 
 
 def voting_frames(cries: Sequence[Span], count: int, frame: Seconds) -> Array:

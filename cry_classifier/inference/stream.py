@@ -1,5 +1,6 @@
 """Alerts for live sound, from the same scores and rules as `Detector.detect`."""
 
+import logging
 import math
 from dataclasses import dataclass
 from typing import Literal
@@ -10,11 +11,14 @@ from numpy.typing import ArrayLike
 from cry_classifier.annotations.annotation import Provenance
 from cry_classifier.annotations.events import BoutFinder, Event, EventFinder
 from cry_classifier.audio.arrays import as_array, as_float, time_axis
+from cry_classifier.audio.dead_air import MIN_DEAD
 from cry_classifier.audio.recording import MAX_AMPLITUDE
 from cry_classifier.audio.resampling import Resampler
 from cry_classifier.common.errors import UsageError
 from cry_classifier.common.units import Array, Samples, Seconds
 from cry_classifier.inference.frame_scoring import FrameScores, FrameStream
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Stream:
         self._bouts, self._bout_score = BoutFinder(cries.rules.bout_gap), 0.0
         self._buffer = _BlockBuffer()
         self._due, self._closed = 0, False
+        self._constant_samples = 0
 
     @property
     def duration(self) -> Seconds:
@@ -80,8 +85,18 @@ class Stream:
         return alerts
 
     def _score_buffer(self) -> list[FrameScores]:
-        samples = self._buffer.take()
-        return [] if samples is None else self._frames.push(self._resampler.push(samples))
+        if (samples := self._buffer.take()) is None:
+            return []
+        self._warn_if_dead(samples)
+        return self._frames.push(self._resampler.push(samples))
+
+    def _warn_if_dead(self, samples: Samples) -> None:
+        """A muted microphone sends zeros, which would pass for a quiet baby."""
+        before = self._constant_samples
+        varies = (samples != samples[:, :1]).any()
+        self._constant_samples = 0 if varies else before + samples.shape[1]
+        if before < MIN_DEAD * self.rate <= self._constant_samples:
+            log.warning("There has been no signal for %.0f s. Is the microphone muted?", MIN_DEAD)
 
     def _alerts(self, scores: list[FrameScores]) -> list[Alert]:
         alerts = []

@@ -51,3 +51,8 @@ def test_integers_stated_as_floats_and_stereo_as_mono(listen):
 @pytest.mark.parametrize("option", ["--format=wav", "--channels=0", "--channels=65"])
 def test_a_bad_description_is_refused(listen, option):
     assert listen(noise(1), "s16le", option).code == 2
+
+
+def test_a_pipe_that_sends_nothing_is_an_error(listen):
+    outcome = listen(np.zeros(0), "s16le")
+    assert (outcome.code, "No sound arrived" in outcome.err) == (1, True)

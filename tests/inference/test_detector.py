@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -67,6 +68,9 @@ def test_shapes_and_integer_pcm_give_the_same_answer(detector, form):
         (np.zeros(800, complex), RATE, "real numbers"),
         ("memo.wav", RATE, "load_audio"),
         (b"\0\0" * 800, RATE, "frombuffer"),
+        (bytearray(800), RATE, "frombuffer"),
+        (memoryview(bytes(800)), RATE, "frombuffer"),
+        ([np.zeros(800), np.zeros(300)], RATE, "differ in length"),
         (np.zeros(800), 16, "rate must be"),
         (np.zeros(800), None, "rate must be"),
     ],
@@ -136,3 +140,9 @@ def test_saved_scores_give_the_detection_under_any_rules(tmp_path, detector, rul
     assert scores.detection(rules) == detector.detect(FLOATS, RATE, rules)
     assert scores.times[-1] == pytest.approx(6 - scores.frame_seconds)
     assert 1 <= scores.times[scores.values.argmax()] <= 5
+
+
+def test_rules_from_numpy_give_a_result_that_json_holds(detector):
+    found = detector.detect(FLOATS, RATE, api.EventRules(np.float32(0.5), bout_gap=np.int64(2)))
+    rules = json.loads(json.dumps(found.to_json()))["provenance"]["rules"]
+    assert (rules["threshold"], rules["bout_gap"]) == (0.5, 2)

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 
 import numpy as np
 import pytest
-from builders import RATE, cry, crying, pcm, save, spawn
+from builders import RATE, cry, crying, noise, pcm, save, spawn
 
 import cry_classifier as api
 from cry_classifier.audio import live
@@ -96,3 +96,22 @@ def test_a_source_that_raises_still_ends_the_bout(error):
     with pytest.raises(error):
         events.extend(alert.event for alert in api.listen(source(), RATE))
     assert events == ["start", "end"]
+
+
+@pytest.mark.parametrize("shape", [(-1,), (-1, 2), (2, -1)])
+def test_a_whole_recording_is_not_taken_for_its_rows(shape):
+    with pytest.raises(api.CryError, match=r"give \[audio\]"):
+        list(api.listen(crying().reshape(shape), RATE))
+
+
+def test_an_array_of_many_blocks_is_heard():
+    assert [a.event for a in api.listen(crying().reshape(-1, 800), RATE)] == ["start", "end"]
+
+
+def test_each_minute_long_loss_of_signal_is_one_warning(caplog):
+    stream, warnings = api.Detector.load().stream(RATE), []
+    for dead_seconds in (50, 70, 65):
+        for block in [noise(1), *np.zeros((dead_seconds, RATE))]:
+            stream.push(block)
+        warnings.append(caplog.text.count("no signal"))
+    assert warnings == [0, 1, 2]

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
-from builders import QUICK, cry, crying, noise, save, tone, tone_corpus
+from builders import QUICK, RATE, cry, crying, noise, save, tone, tone_corpus
 from matplotlib.image import imread
 
 import cry_classifier as api
@@ -174,7 +174,7 @@ def test_names_stay_text(tmp_path, cry_wav):
     [
         ("network.onnx", lambda data: data[:-9], "network.onnx does not match its checksum"),
         ("model.json", lambda data: data[:50], "model.json cannot be read"),
-        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "Upgrade cry"),
+        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 9'), "Upgrade cry"),
         ("model.json", lambda data: data.replace(b'"hamming"', b'"os.system"'), "features.window"),
     ],
 )
@@ -198,3 +198,22 @@ def test_bundled_models_are_small_and_credit_their_data(kind, megabytes):
     assert sum(path.stat().st_size for path in folder.iterdir()) < megabytes * 1e6
     assert "ODbL" in (folder / "MODEL_CARD.md").read_text("utf-8")
     assert json.loads((folder / "model.json").read_bytes())["format"] == 1
+
+
+def test_an_array_with_no_cry_keeps_its_length_and_warnings():
+    audio = noise(3)
+    audio[5] = np.nan
+    result = api.Classifier.load().predict(audio, RATE)
+    assert (result.cry, result.duration, "not numbers" in result.warnings[0]) == (False, 3, True)
+
+
+def test_a_muted_recording_does_not_pass_for_a_quiet_one(tmp_path):
+    paths = save(tmp_path / "muted.wav", np.zeros(3 * RATE)), save(tmp_path / "a.wav", noise(3))
+    muted, quiet = api.predict(paths, jobs=1)
+    assert ("3.0 s of it has no signal" in muted.warnings[0], quiet.warnings) == (True, [])
+
+
+def test_measure_adds_the_crying_and_its_pitch_to_csv(cry_wav):
+    (row,) = csv.DictReader(cry("predict", cry_wav, "--csv", "--measure").out.splitlines())
+    assert float(row["cry_seconds"]) == pytest.approx(3, abs=0.4)
+    assert float(row["pitch_median"]) == pytest.approx(440, rel=0.15)
