@@ -39,21 +39,25 @@ def link_copies(
     owners = np.array([clip for clip, _ in excerpts])[sources]
     del described
 
-    rng, tried = np.random.default_rng(0), set[tuple[int, int]]()
+    rng, tried = np.random.default_rng(0), set[frozenset[int]]()
     for _ in range(ROUNDS):
         # Looking past the copies found so far keeps them from hiding those that differ more.
         sets = np.array([linked[clip] for clip in clips], np.int32)[owners]
-        served = set()  # Each clip has its best untried neighbour judged, and no more, in a round.
-        for ours, theirs in _neighbours(vectors, partials, sets, rng):
-            first, second = sorted((sources[ours], sources[theirs]))
-            clip, other = owners[ours], owners[theirs]
-            if clip in served or (first, second) in tried or linked.connected(clip, other):
+        pairs = _neighbours(vectors, partials, sets, rng)
+        served = set()  # In a round, only each clip's best untried neighbour is judged.
+        for row, clip in enumerate(owners[pairs[:, 0]].tolist()):
+            if clip in served:
+                continue
+            ours, theirs = pairs[row]
+            first, second = sources[ours], sources[theirs]
+            pair = frozenset((first, second))
+            if pair in tried or linked.connected(clip, owners[theirs]):
                 continue
             served.add(clip)
-            tried.add((first, second))
+            tried.add(pair)
             shift = float(partials[theirs] - partials[ours])
-            if judge(excerpts[sources[ours]][1], excerpts[sources[theirs]][1], shift):
-                linked.merge(clip, other)
+            if judge(excerpts[first][1], excerpts[second][1], shift):
+                linked.merge(clip, owners[theirs])
     firsts: dict[int, int] = {}
     return [firsts.setdefault(linked[clip], clip) for clip in clips]
 
@@ -75,9 +79,7 @@ def _descriptors(excerpt: Excerpt) -> tuple[Array, Array]:
     return vectors.astype(np.float32), partials.astype(np.float32)
 
 
-def _neighbours(
-    vectors: Array, partials: Array, sets: Array, rng: np.random.Generator
-) -> list[list[int]]:
+def _neighbours(vectors: Array, partials: Array, sets: Array, rng: np.random.Generator) -> Array:
     """Pairs of like descriptors from different sets of clips, the most alike first."""
     pairs, similarities = [], []
     for _ in range(TREES if len(vectors) > LEAF_SIZE else 1):
@@ -93,7 +95,7 @@ def _neighbours(
                 alike[rows, best] = 0
     found = np.concatenate(similarities)
     order = np.argsort(-found, kind="stable")[: (found > MIN_SIMILARITY).sum()]
-    return np.vstack(pairs)[order].tolist()
+    return np.vstack(pairs)[order]
 
 
 def _leaves(vectors: Array, members: Array, rng: np.random.Generator) -> Iterator[Array]:

@@ -10,6 +10,9 @@ from cry_classifier.corpus.fingerprints import BINS, REACH, Excerpt, blur
 MAX_LOG_SPEED = 0.384  # from 0.68 to 1.47 times as fast
 SPEEDS = np.exp(np.linspace(-MAX_LOG_SPEED, MAX_LOG_SPEED, 25))
 LAGS = np.arange(-12, 13)
+# For each speed, lag and frame from one excerpt's centre, the frame from the other's centre.
+LINES = np.rint(SPEEDS[:, None, None] * np.arange(-REACH, REACH + 1) + LAGS[:, None]).astype(int)
+MARGIN = int(LINES.max())
 MIN_FRAMES = 4
 MIN_OVERLAP = 0.7  # of the shorter excerpt, or one like note would do
 ENVELOPE_BINS, PARTIAL_BINS, SMEAR_FRAMES = 5, 1.5, 2.1
@@ -29,8 +32,8 @@ class Measures(NamedTuple):
     fine_detail: float
 
 
-# A logistic regression, from `benchmarks/copies.py --fit`. Two takes of a word differ as much
-# after smearing as before, and a stretched copy does not: hence the one negative weight.
+# A logistic regression's weights; `benchmarks/copies.py --fit` fits them anew. One is negative
+# because smearing brings a stretched copy much closer to its original, but not another take.
 WEIGHTS = Measures(5.4, 3.6, -10.7, 6.7, 4.5)
 THRESHOLD = -5.2
 # A short word suffers most from any change. Longer sounds can be held to more, which keeps false
@@ -52,7 +55,7 @@ def measures(first: Excerpt, second: Excerpt, shift: float) -> Measures | None:
     levels, floor = aligned
     heights = np.maximum(levels - floor, 0)
     _, frames, bins = heights.shape
-    harmonics = heights - heights @ blur(bins, ENVELOPE_BINS)
+    harmonics = _harmonics(heights)
     # Two recordings of one hum or hiss have the same spectrum, but do not move together.
     if _cosine(*harmonics - harmonics.mean(axis=1, keepdims=True)) < MIN_SHARED_MOVEMENT:
         return None
@@ -73,9 +76,7 @@ def _align(first: Excerpt, second: Excerpt, shift: float) -> tuple[Array, Array]
     """
     shared = slice(max(int(np.ceil(-shift)), 0), min(int(BINS - shift), BINS))
     bins = np.arange(BINS)[shared]
-    ours, theirs = (
-        x - x @ blur(BINS, ENVELOPE_BINS) for x in (first.loudness(), second.loudness())
-    )
+    ours, theirs = _harmonics(first.loudness()), _harmonics(second.loudness())
     ours = ours[:, shared]
 
     moved = _between(theirs.T, bins + shift)
@@ -84,8 +85,9 @@ def _align(first: Excerpt, second: Excerpt, shift: float) -> tuple[Array, Array]
     if overlap.sum() < max(MIN_FRAMES, MIN_OVERLAP * min(len(ours), len(theirs))):
         return None
     times, ours = times[overlap], ours[overlap]
-    theirs = _between(theirs, times).T
-    shift += _vertex(*(np.vdot(ours.T, _between(theirs, bins + shift + d)) for d in (-1, 0, 1)))
+    wider = _between(_between(theirs, times).T, np.arange(bins[0] - 1, bins[-1] + 2) + shift)
+    ours = ours.T.ravel()
+    shift += _vertex(*(ours @ wider[step : step + len(bins)].ravel() for step in range(3)))
 
     a = first.levels[overlap, shared]
     b = _between(_between(second.levels, times).T, bins + shift).T
@@ -100,10 +102,10 @@ def _align(first: Excerpt, second: Excerpt, shift: float) -> tuple[Array, Array]
 def _best_line(products: Array, energies: Array, first: Excerpt, second: Excerpt) -> Array:
     """Where each of the first's frames lies in the second, at the speed and lag that fit best."""
     frames = np.arange(len(products))
-    lines = _LINES[:, :, REACH - first.centre :][:, :, : len(frames)]
+    lines = MARGIN + LINES[:, :, REACH - first.centre :][:, :, : len(frames)]
     # Padded with zeros, so that a line may leave the second excerpt.
-    padded = np.zeros((len(frames) + 1, 2 * _MARGIN + 1), np.float32)
-    inside = slice(_MARGIN - second.centre, _MARGIN - second.centre + len(energies))
+    padded = np.zeros((len(frames) + 1, 2 * MARGIN + 1), np.float32)
+    inside = slice(MARGIN - second.centre, MARGIN - second.centre + len(energies))
     padded[:-1, inside], padded[-1, inside] = products, energies
     ones = np.ones(len(frames), np.float32)
     fits = padded.take(lines + frames * padded.shape[1]) @ ones
@@ -115,17 +117,16 @@ def _best_line(products: Array, energies: Array, first: Excerpt, second: Excerpt
     return second.centre + lag + SPEEDS[row] * (frames - first.centre)
 
 
-_MARGIN = 3 * REACH
-_LINES = _MARGIN + np.rint(
-    SPEEDS[:, None, None] * np.arange(-REACH, REACH + 1) + LAGS[:, None]
-).astype(int)
+def _harmonics(spectra: Array) -> Array:
+    """What is left of spectra without their smooth envelope."""
+    return spectra - spectra @ blur(spectra.shape[-1], ENVELOPE_BINS)
 
 
 def _between(rows: Array, positions: Array) -> Array:
-    """Rows at fractional positions, interpolated."""
-    below = positions.astype(int).clip(0, len(rows) - 2)
-    share = (positions - below).clip(0, 1).astype(np.float32)[:, None]
-    return rows[below] * (1 - share) + rows[below + 1] * share
+    """Rows at fractional positions, interpolated. Beyond either end is the row at that end."""
+    below = np.floor(positions).astype(int)
+    low, high = rows.take(below, 0, mode="clip"), rows.take(below + 1, 0, mode="clip")
+    return low + (high - low) * (positions - below).astype(np.float32)[:, None]
 
 
 def _vertex(before: float, at: float, after: float) -> float:
