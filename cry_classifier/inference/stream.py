@@ -93,7 +93,8 @@ class Stream:
     def _warn_if_dead(self, samples: Samples) -> None:
         """A muted microphone sends zeros, which would pass for a quiet baby."""
         before = self._constant_samples
-        varies = (samples != samples[:, :1]).any()
+        # Two samples settle nearly every step, which keeps this cheap.
+        varies = samples.item(0, 0) != samples.item(0, -1) or (samples != samples[:, :1]).any()
         self._constant_samples = 0 if varies else before + samples.shape[1]
         if before < MIN_DEAD * self.rate <= self._constant_samples:
             log.warning("There has been no signal for %.0f s. Is the microphone muted?", MIN_DEAD)

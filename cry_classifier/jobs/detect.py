@@ -15,7 +15,7 @@ from cry_classifier.annotations.events import DEFAULT_RULES, EventRules
 from cry_classifier.annotations.truth import Truth
 from cry_classifier.audio.files import audio_files_in, is_hidden
 from cry_classifier.audio.recording import Recording
-from cry_classifier.common.errors import Failure, InputError
+from cry_classifier.common.errors import Failure, InputError, UsageError
 from cry_classifier.common.outputs import EARLIER, OutputFiles, Source
 from cry_classifier.common.storage import short_digest
 from cry_classifier.common.units import AnyPath
@@ -50,7 +50,7 @@ def detect(
     files = [item for item in inputs if isinstance(item, Input)]
     sources = _sources_of_scores(files) if truth or outputs else {}
     if truth:
-        saved = {Path(source.path): source for source in sources.values()}
+        saved = _by_recording(sources.values())
         audio = [item.path for item in files if not _holds_scores(item)]
         truth = truth.covering([*audio, *saved], saved, needs_cries=True)
     ids = batch.recording_ids(map(_recording_name, files))
@@ -98,6 +98,18 @@ def _sources_of_scores(files: list[Input]) -> dict[Path, Source]:
         with suppress(InputError):  # It is reported when its turn comes.
             sources[item.output_name] = _source(item)
     return sources
+
+
+def _by_recording(sources: Iterable[Source]) -> dict[Path, Source]:
+    """Marks are found by a recording's path, so two recordings must not share one."""
+    by_path: dict[Path, Source] = {}
+    for source in sources:
+        if by_path.setdefault(Path(source.path), source) != source:
+            raise UsageError(
+                f"These scores are of different recordings that were each at {source.path}. "
+                "Compare each with its own marks, in a command of its own."
+            )
+    return by_path
 
 
 def _scores_with_rivals(files: list[Input], sources: dict[Path, Source]) -> set[Path]:

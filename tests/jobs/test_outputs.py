@@ -139,6 +139,10 @@ def test_two_scores_of_one_path_keep_their_own_outputs(is_same_sound):
         first, second = api.detect("s", outputs=outputs, jobs=1)
         assert written() == ["later/night.wav.scores.txt", "night.wav.scores.txt"]
         assert [cries_in(name) for name in first.outputs + second.outputs] == [2 + is_same_sound, 3]
+    Path("marks.txt").write_text(CORRECTION)
+    assert (
+        "different recordings" not in cry("detect", "s", "--truth=marks.txt").err
+    ) == is_same_sound
 
 
 def test_scores_do_not_replace_the_outputs_of_their_audio_in_one_batch():
