@@ -8,6 +8,7 @@ import numpy as np
 from av import AudioFrame
 from av.container import InputContainer
 
+from cry_classifier.audio.avi import stamped_past_empty_chunks
 from cry_classifier.audio.blocks import (
     BLOCK_VALUES,
     DAMAGED,
@@ -39,14 +40,16 @@ def decode_container(part: Part, notes: set[str]) -> Iterator[Block]:
     container, track = open_track(part, notes)
     with container:
         check_limits(track.codec_context.sample_rate, track.codec_context.layout.nb_channels, 0)
-        yield from _in_blocks(_TrackReader(container, track, notes).sound())
+        yield from _in_blocks(_TrackReader(part, container, track, notes).sound())
         if container.format.name == "ogg" and not _has_last_ogg_page(part):
             notes.add(TRUNCATED)
 
 
 class _TrackReader:
-    def __init__(self, container: InputContainer, track: av.AudioStream, notes: set[str]) -> None:
-        self._container, self._track, self._notes = container, track, notes
+    def __init__(
+        self, part: Part, container: InputContainer, track: av.AudioStream, notes: set[str]
+    ) -> None:
+        self._part, self._container, self._track, self._notes = part, container, track, notes
         self._format = container.format.name.split(",")[0]
         self._tick = float(track.time_base or 0)
         self._last_stamp: Seconds = 0.0
@@ -80,7 +83,10 @@ class _TrackReader:
     def _frames(self) -> Iterator[Stamped[AudioFrame | None]]:
         """Each frame, and None for a packet that cannot be decoded."""
         has_stamps, first_page = self._format not in UNSTAMPED, None
-        for packet in self._packets():
+        packets = self._packets()
+        if self._format == "avi":
+            packets = stamped_past_empty_chunks(packets, self._part)
+        for packet in packets:
             if self._format == "ogg":  # FFmpeg stamps the first page from 0, wherever it belongs.
                 first_page = first_page or packet.pos
                 has_stamps = packet.pos != first_page

@@ -345,6 +345,17 @@ def test_a_dropout_keeps_its_time_wherever_the_clock_starts(tmp_path, container,
     assert recording.notes == set()
 
 
+@pytest.mark.parametrize("codec", ["mp2", "libmp3lame", "aac"])
+def test_dropouts_in_avi_keep_their_time(tmp_path, codec):
+    def restamp(time):
+        return None if 1 < time < 2 or 3 < time < 5 else time
+
+    audio = np.concatenate([np.zeros(6 * RATE, "f4"), tone(1.0)])
+    recording = Recording(remuxed(tmp_path / "a", "avi", codec, restamp, audio))
+    assert np.argmax(np.abs(recording.read()) > 0.2) / RATE == pytest.approx(6, abs=0.1)
+    assert recording.notes == set()
+
+
 def test_one_wild_stamp_takes_no_time(tmp_path):
     whole = encode(tmp_path / "whole", SIGNAL, "nut", "mp2")
     options = {"pes_payload_size": "0"}
