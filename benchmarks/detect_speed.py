@@ -10,7 +10,7 @@ from pathlib import Path
 from speed import CRY, ONE_CORE, row, timed, write_recording, yamnet_command
 
 BLOCK_SECONDS, BLOCK_BYTES, WAV_HEADER_BYTES = 0.05, 1600, 44
-WARM_UP_BLOCKS = 100
+WARM_UP_BLOCKS = 200
 
 
 def paced_share(commands: list[list], recording: Path, seconds: int) -> list[float]:
@@ -19,13 +19,13 @@ def paced_share(commands: list[list], recording: Path, seconds: int) -> list[flo
     listeners = [subprocess.Popen(c, 0, stdin=subprocess.PIPE, **quiet) for c in commands]
     with recording.open("rb") as file:
         started = time.perf_counter()
-        for block in range(-WARM_UP_BLOCKS, round(seconds / BLOCK_SECONDS)):
-            if block == 0:
+        for block in range(WARM_UP_BLOCKS + round(seconds / BLOCK_SECONDS)):
+            if block == WARM_UP_BLOCKS:
                 before = list(map(_processor_seconds, listeners))
             if block % 200 == 0:  # Ten seconds of each minute, to meet an hour's mix of sounds.
                 file.seek(WAV_HEADER_BYTES + block * 6 * BLOCK_BYTES)
-            data = file.read(BLOCK_BYTES) if block >= 0 else bytes(BLOCK_BYTES)
-            due = started + (block + WARM_UP_BLOCKS) * BLOCK_SECONDS
+            data = file.read(BLOCK_BYTES)
+            due = started + block * BLOCK_SECONDS
             time.sleep(max(due - time.perf_counter(), 0))
             for listener in listeners:
                 listener.stdin.write(data)
