@@ -175,10 +175,12 @@ def listen(
     from .audio_views import clock
 
     rules = _rules(threshold=threshold, min_length=min_length, merge_gap=merge_gap, bout_gap=hold)
+    detector = cry.Detector.load(model, verifier)
     if source is None:
         if form is not None or channels is not None:
             raise UsageError("--format and --channels describe a pipe. Add '-' to read one.")
         blocks, rate = microphone_blocks(device, rate)
+        stream = detector.stream(rate, rules)
         say("Listening. Ctrl-C stops.")
     elif source != "-":
         raise UsageError(
@@ -189,10 +191,11 @@ def listen(
     elif sys.stdin is None:
         raise UsageError("Standard input is closed. Pipe the sound in: SOURCE | cry listen - ...")
     else:
-        stream = cast(BufferedReader, sys.stdin.buffer)
-        blocks = pcm_blocks(stream, form or "s16le", 1 if channels is None else channels)
+        stream, pipe = detector.stream(rate, rules), cast(BufferedReader, sys.stdin.buffer)
+        layout = form or "s16le", 1 if channels is None else channels
+        blocks = pcm_blocks(pipe, *layout, lambda: stream.samples_wanted)
     with talking(bars=False):
-        for alert in cry.listen(blocks, rate, model=model, verifier=verifier, rules=rules):
+        for alert in stream.follow(blocks):
             if as_json:
                 emit_json(vars(alert))
             elif alert.event == "start":

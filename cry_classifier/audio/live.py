@@ -2,7 +2,7 @@
 
 import logging
 import queue
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 from typing import Any
 
@@ -15,27 +15,37 @@ from cry_classifier.common.units import Samples, Seconds
 
 log = logging.getLogger(__name__)
 
-READ_BYTES = 1 << 20
-BLOCK: Seconds = 0.05
+MIN_READ_FRAMES = 128
+BLOCK: Seconds = 0.08
 LOST_AFTER: Seconds = 3.0
 MP3_TAGS = (b"ID3\x03", b"ID3\x04")
 CHECK_FRAMES = 9600  # a whole number of samples in every format
 MIN_BYTE_VALUES = 12  # With fewer it is next to silence, which looks alike in every format.
 
 
-def pcm_blocks(stream: BufferedIOBase, form: str = "s16le", channels: int = 1) -> Iterator[Samples]:
-    """Interleaved PCM in one of `PCM_FORMATS`, passed on as soon as any of it arrives."""
+def pcm_blocks(
+    stream: BufferedIOBase,
+    form: str = "s16le",
+    channels: int = 1,
+    wanted: Callable[[], int] = lambda: 1,
+) -> Iterator[Samples]:
+    """Interleaved PCM in one of `PCM_FORMATS`, passed on once `wanted()` samples have arrived.
+
+    Waking for every small write would cost more processor time than the detector does.
+    """
     name = form.lower().replace("_", "")  # arecord writes S16_LE
     if name not in PCM_FORMATS:
         raise UsageError(f"Unknown PCM format {form!r}. Use: {', '.join(PCM_FORMATS)}.")
     if not 1 <= channels <= MAX_CHANNELS:
         raise UsageError(f"The channels must number 1 to {MAX_CHANNELS}, not {channels}.")
     pcm = PCM_FORMATS[name]
-    frames = _whole_frames(stream, pcm.width * channels)
+    frames = _whole_frames(stream, pcm.width * channels, wanted)
     return (pcm.decode(data, channels) for data in _checked(frames, name, channels))
 
 
-def _whole_frames(stream: BufferedIOBase, frame_bytes: int) -> Iterator[bytes]:
+def _whole_frames(
+    stream: BufferedIOBase, frame_bytes: int, wanted: Callable[[], int]
+) -> Iterator[bytes]:
     # The first block must be longer than it is wide, to show which of its axes is time.
     held = stream.read((MAX_CHANNELS + 1) * frame_bytes)
     if not held:
@@ -45,13 +55,10 @@ def _whole_frames(stream: BufferedIOBase, frame_bytes: int) -> Iterator[bytes]:
             "The input is an audio file, not raw PCM. Use `cry detect FILE`, or convert it: "
             "ffmpeg -i FILE -f s16le -ac 1 -ar 16000 -"
         )
-    while True:
-        whole = len(held) // frame_bytes * frame_bytes
-        if whole:
-            yield held[:whole]
-        if not (more := stream.read1(READ_BYTES)):
-            return
-        held = held[whole:] + more
+    # A buffered stream gives less than it is asked for only at its end.
+    while whole := len(held) // frame_bytes * frame_bytes:
+        yield held[:whole]
+        held = stream.read(max(wanted(), MIN_READ_FRAMES) * frame_bytes)
 
 
 def _checked(frames: Iterator[bytes], form: str, channels: int) -> Iterator[bytes]:

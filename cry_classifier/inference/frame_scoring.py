@@ -23,7 +23,7 @@ from cry_classifier.inference.model_folder import ModelFolder
 CHUNK_FRAMES = 15_000
 # A stream is scored this many frames at a time. The gate wakes the network well before its output
 # is due, so a longer step while it sleeps costs an alert little.
-STEP_FRAMES, SLEEPING_STEP_FRAMES = 8, 24
+STEP_FRAMES, SLEEPING_STEP_FRAMES = 12, 40
 HEAP_BYTES = 30 << 20
 
 

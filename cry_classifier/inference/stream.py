@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from cry_classifier.annotations.annotation import Provenance
 from cry_classifier.annotations.events import BoutFinder, Event, EventFinder
 from cry_classifier.audio.arrays import as_array, as_float, time_axis
+from cry_classifier.audio.blocks import MAX_CHANNELS
 from cry_classifier.audio.dead_air import MIN_DEAD
 from cry_classifier.audio.recording import MAX_AMPLITUDE
 from cry_classifier.audio.resampling import Resampler
@@ -19,6 +21,8 @@ from cry_classifier.common.units import Array, Samples, Seconds
 from cry_classifier.inference.frame_scoring import FrameScores, FrameStream
 
 log = logging.getLogger(__name__)
+
+STEP_WHILE_CRYING: Seconds = 0.64  # Only an end can come next, and that is not urgent.
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,11 @@ class Stream:
         """How much audio has been pushed."""
         return round(self._buffer.received / self.rate, 3)
 
+    @property
+    def samples_wanted(self) -> int:
+        """No alert can come before this many more samples, so a reader may wait for them all."""
+        return self._due - self._buffer.received + 1
+
     def push(self, block: ArrayLike) -> list[Alert]:
         """Take the next samples, in any shape and type that `Detector.detect` takes."""
         if self._closed:
@@ -67,8 +76,24 @@ class Stream:
             return []
         alerts = self._alerts(self._score_buffer())
         wanted = self._frames.samples_wanted * self.rate / self._resampler.new_rate
+        wanted = max(wanted, self.crying * STEP_WHILE_CRYING * self.rate)
         self._due = self._buffer.received + max(math.ceil(wanted) - 1, 0)
         return alerts
+
+    def follow(self, blocks: Iterable[ArrayLike]) -> Iterator[Alert]:
+        """Push each block, then close. If the source raises, an open bout still gets its end."""
+        if isinstance(blocks, np.ndarray) and _may_be_audio(blocks.shape):
+            raise UsageError(
+                f"This takes blocks, and an array of shape {blocks.shape} may be one whole "
+                "recording. If it is, give [audio]. If each row is a block, give list(array)."
+            )
+        try:
+            for block in blocks:
+                yield from self.push(block)
+        except (Exception, KeyboardInterrupt, SystemExit):
+            yield from self.close()
+            raise
+        yield from self.close()
 
     def close(self) -> list[Alert]:
         """Score what is left, and end any open bout. Closing again returns nothing."""
@@ -129,6 +154,10 @@ class Stream:
         alert = Alert("end", time, self._bout_score, self.duration)
         self.crying, self._bout_score = False, 0.0
         return alert
+
+
+def _may_be_audio(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 1 or (len(shape) == 2 and min(shape) <= MAX_CHANNELS)
 
 
 class _BlockBuffer:

@@ -54,10 +54,11 @@ def test_a_start_is_flushed_while_the_pipe_is_open():
 
 def test_samples_split_between_reads_are_joined():
     class Trickle(io.BytesIO):
-        def read1(self, _):
-            return self.read(3)
+        def readinto(self, buffer):
+            return super().readinto(buffer[:3])
 
-    samples = np.hstack(list(live.pcm_blocks(Trickle(np.arange(-99, 99, dtype="<i2").tobytes()))))
+    pipe = io.BufferedReader(Trickle(np.arange(-99, 99, dtype="<i2").tobytes() + b"!"))
+    samples = np.hstack(list(live.pcm_blocks(pipe)))
     assert (samples * 32768).tolist() == [list(range(-99, 99))]
 
 
