@@ -77,6 +77,16 @@ def test_a_stored_model_with_an_encoder_answers_as_release_0_3_0_did(tmp_path):
     np.testing.assert_allclose(embedding.vector[:3], [0.2351, 0.4207, 0.1035], atol=1e-3)
 
 
+def test_a_format_2_detector_scores_as_it_did(tmp_path):
+    unpack(STORED / "format-2-detector.tar.xz", tmp_path)
+    scores = api.Detector.load("detector-2").scores(np.array(probe.samples(8000), "i2"), 8000)
+    values = [0.0032, 0.4089, 0.4156, 0.4914, 0.2352, 0.4914, 0.11]
+    extent = [0.0047, 0.7388, 0.0313, 0.765, 0.225, 0.3374, 0.0095]
+    np.testing.assert_allclose(
+        [scores.values[20::40], scores.extent[20::40]], [values, extent], atol=5e-4
+    )
+
+
 def test_saved_scores_give_the_cries_that_they_gave():
     """They are the stored detector's, for the probe at 8 kHz."""
     scores = api.Scores.load(STORED / "format-1.scores")

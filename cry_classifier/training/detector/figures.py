@@ -10,7 +10,7 @@ from cry_classifier.annotations.agreement import Agreement
 from cry_classifier.annotations.annotation import Annotation
 from cry_classifier.annotations.detection import Detection
 from cry_classifier.annotations.events import EventRules
-from cry_classifier.evaluation.bootstrap import resampled_counts
+from cry_classifier.evaluation.bootstrap import MIN_GROUPS, resampled_counts
 from cry_classifier.inference.detector import Detector
 from cry_classifier.training.detector.home import CLEAN, HomeTest
 from cry_classifier.training.detector.sounds import OWN, Sound
@@ -54,7 +54,7 @@ def false_bouts(detector: Detector, home: HomeTest) -> dict[str, dict[str, float
     counts = {}
     for name in home.stretches:
         found = [detector.detect(piece, detector.rate) for piece in home.stretch(name)]
-        hours = round(sum(one.duration for one in found) / 3600, 2)
+        hours = round(sum(one.duration for one in found) / 3600, 3)
         counts[name] = {"hours": hours, "false_bouts": sum(len(one.bouts) for one in found)}
     return counts
 
@@ -72,6 +72,7 @@ def _figures(results: Sequence[tuple[Sound, Detection]]) -> dict[str, Any]:
     precision, interval = None, None
     if is_cry.any():
         precision = round(average_precision_score(is_cry, scores), 4)
+    if len({sound.identity for sound, _ in results if sound.cries}) >= MIN_GROUPS:
         resampled = [
             average_precision_score(is_cry, scores, sample_weight=counts)
             for counts in resampled_counts([sound.identity for sound, _ in results], RESAMPLES)

@@ -109,7 +109,8 @@ def split_sounds(
 ) -> dict[str, list[Sound]]:
     """Hold out whole groups of each source; those with cries and those without in equal shares.
 
-    A group that a model to be fine-tuned has `seen` stays in the split that it had then.
+    A group that a model to be fine-tuned has `seen` stays in the split that it had then. Every
+    bundled detector has held out the same babies, which `assign_groups` would not, so they compare.
     """
     crying = {(sound.source, sound.group) for sound in sounds if sound.cries}
     strata: dict[tuple[str, bool], set[str]] = {}
