@@ -24,6 +24,7 @@ MIN_SIMILARITY = 0.8
 def link_copies(
     fingerprints: Sequence[Fingerprint],
     judge: Callable[[Excerpt, Excerpt, float], bool] = is_copy,
+    rounds: int = ROUNDS,
 ) -> list[int]:
     """For each clip, the index of the first clip that a chain of copies joins it to."""
     from scipy.cluster.hierarchy import DisjointSet
@@ -40,7 +41,7 @@ def link_copies(
     del described
 
     rng, tried = np.random.default_rng(0), set[frozenset[int]]()
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         # Looking past the copies found so far keeps them from hiding those that differ more.
         sets = np.array([linked[clip] for clip in clips], np.int32)[owners]
         pairs = _neighbours(vectors, partials, sets, rng)

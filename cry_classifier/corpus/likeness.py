@@ -87,7 +87,7 @@ def _align(first: Excerpt, second: Excerpt, shift: float) -> tuple[Array, Array]
     times, ours = times[overlap], ours[overlap]
     wider = _between(_between(theirs, times).T, np.arange(bins[0] - 1, bins[-1] + 2) + shift)
     ours = ours.T.ravel()
-    shift += _vertex(*(ours @ wider[step : step + len(bins)].ravel() for step in range(3)))
+    shift += _vertex(*(float(ours @ wider[i : i + len(bins)].ravel()) for i in range(3)))
 
     a = first.levels[overlap, shared]
     b = _between(_between(second.levels, times).T, bins + shift).T

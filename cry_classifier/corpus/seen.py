@@ -14,6 +14,8 @@ from cry_classifier.inference.classifier import Classifier
 from cry_classifier.inference.model_folder import ModelFolder
 
 FINGERPRINTS_FILE = "fingerprints.npz"
+# More than in cleaning: the nearest excerpts may all be from noisy copies, which match too poorly.
+ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class Seen:
             excerpts = read_fingerprints(model.folder.read(FINGERPRINTS_FILE))
             clips = cleaned.kept()
             # As one clip, the seen excerpts are not compared with each other.
-            _, *links = link_copies([excerpts, *fingerprint_clips(cleaned.folder, clips, jobs)])
+            prints = [excerpts, *fingerprint_clips(cleaned.folder, clips, jobs)]
+            _, *links = link_copies(prints, rounds=ROUNDS)
             copies = (clip for clip, link in zip(clips, links, strict=True) if link == 0)
             identities = identities.union(*(clip.identities for clip in copies))
         return cls(identities, excerpts)
