@@ -1,17 +1,25 @@
-"""What a model keeps of its training clips, so that no test counts them or their copies."""
+"""What is kept of a model's training clips, so that no test counts them or their copies.
+
+A model folder is made to be shared, so it holds only digests. Rough audio could be rebuilt from
+fingerprints, so they stay in the run, beside the model folder.
+"""
 
 import io
+import zlib
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
+from pathlib import Path
 from typing import Self
+from zipfile import BadZipFile
 
 import numpy as np
 
+from cry_classifier.common.errors import UsageError
+from cry_classifier.common.storage import short_digest, write_file
 from cry_classifier.corpus.copies import link_copies
 from cry_classifier.corpus.fingerprints import BINS, Excerpt, fingerprint_clips
 from cry_classifier.corpus.manifest import Clip, Manifest
 from cry_classifier.inference.classifier import Classifier
-from cry_classifier.inference.model_folder import ModelFolder
 
 FINGERPRINTS_FILE = "fingerprints.npz"
 # More than in cleaning: the nearest excerpts may all be from noisy copies, which match too poorly.
@@ -20,26 +28,28 @@ ROUNDS = 10
 
 @dataclass(frozen=True)
 class Seen:
-    """What a model keeps of the clips that were used to fit, stop or calibrate it."""
+    """What is kept of the clips that were used to fit, stop or calibrate a model."""
 
     identities: set[str]
     excerpts: list[Excerpt]
+    gap: str = ""
+    """Why the excerpts do not cover all of those clips, if they do not."""
 
     @classmethod
     def by(cls, model: Classifier | None, cleaned: Manifest, jobs: int | None) -> Self:
         """What `model` has seen, counting the clips of `cleaned` that are copies of it."""
         if model is None:
             return cls(set(), [])
-        identities, excerpts = set(model.info.seen), []
-        if has_fingerprints(model.folder):
-            excerpts = read_fingerprints(model.folder.read(FINGERPRINTS_FILE))
+        excerpts, gap = _stored_beside(model)
+        identities = set(model.info.seen)
+        if excerpts:
             clips = cleaned.kept()
             # As one clip, the seen excerpts are not compared with each other.
             prints = [excerpts, *fingerprint_clips(cleaned.folder, clips, jobs)]
             _, *links = link_copies(prints, rounds=ROUNDS)
             copies = (clip for clip, link in zip(clips, links, strict=True) if link == 0)
             identities = identities.union(*(clip.identities for clip in copies))
-        return cls(identities, excerpts)
+        return cls(identities, excerpts, gap)
 
     def including(self, clips: list[Clip], cleaned: Manifest, jobs: int | None) -> Self:
         """Having also learned from `clips`, which are those of `cleaned` or augmented from them."""
@@ -48,9 +58,10 @@ class Seen:
         return type(self)(
             self.identities.union(*(clip.identities for clip in clips)),
             list(chain(self.excerpts, *fingerprint_clips(cleaned.folder, originals, jobs))),
+            self.gap,
         )
 
-    def fingerprints_file(self) -> bytes:
+    def save_fingerprints(self, run: Path) -> None:
         buffer = io.BytesIO()
         np.savez_compressed(
             buffer,
@@ -58,13 +69,35 @@ class Seen:
             floors=np.array([excerpt.floor for excerpt in self.excerpts], np.float16),
             lengths=[len(excerpt.steps) for excerpt in self.excerpts],
             centres=[excerpt.centre for excerpt in self.excerpts],
+            seen=short_digest(sorted(self.identities)),
+            complete=not self.gap,
         )
-        return buffer.getvalue()
+        write_file(run / FINGERPRINTS_FILE, buffer.getvalue())
 
 
-def has_fingerprints(model: ModelFolder) -> bool:
-    """False for a model from before 0.3.0, and for one whose owner deleted the file."""
-    return FINGERPRINTS_FILE in model.index["files"] and (model.path / FINGERPRINTS_FILE).exists()
+def _stored_beside(model: Classifier) -> tuple[list[Excerpt], str]:
+    """The excerpts in the model's run, and a sentence on any audio that they do not cover."""
+    file = model.folder.path.resolve().parent / FINGERPRINTS_FILE
+    missing = (
+        f"The model's {FINGERPRINTS_FILE} is not beside its folder, so only audio identical to "
+        "its training clips can be recognised, and not altered copies."
+    )
+    if not file.is_file():
+        return [], missing
+    content = file.read_bytes()
+    try:
+        excerpts = read_fingerprints(content)
+        with np.load(io.BytesIO(content)) as stored:
+            owner, complete = str(stored["seen"]), bool(stored["complete"])
+    except (ValueError, KeyError, EOFError, BadZipFile, zlib.error) as error:
+        raise UsageError(f"{file} is damaged. Copy it again, or delete it.") from error
+    if owner != short_digest(sorted(model.info.seen)):
+        return [], f"{missing} The file there is another model's."
+    inherited = (
+        f"The model was fine-tuned from one without its {FINGERPRINTS_FILE}, so only audio "
+        "identical to that one's training clips can be recognised, and not altered copies."
+    )
+    return excerpts, "" if complete else inherited
 
 
 def read_fingerprints(content: bytes) -> list[Excerpt]:

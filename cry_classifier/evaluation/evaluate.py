@@ -18,7 +18,7 @@ from cry_classifier.corpus.clean import clean, failures
 from cry_classifier.corpus.download import absolute_source, download
 from cry_classifier.corpus.extract import stored_features, wav_windows
 from cry_classifier.corpus.manifest import Clip, Manifest, class_counts, in_words, is_whole
-from cry_classifier.corpus.seen import FINGERPRINTS_FILE, Seen, has_fingerprints
+from cry_classifier.corpus.seen import Seen
 from cry_classifier.corpus.split import with_groups
 from cry_classifier.corpus.workdir import data_folder, own_detector
 from cry_classifier.evaluation.corrections import with_corrections
@@ -65,7 +65,8 @@ def evaluate(
     if source:
         manifest = _cleaned(source, classifier, settings, data, jobs)
         clips, changes = with_groups(manifest.kept()), list[str]()
-        seen, tally = Seen.by(classifier, manifest, jobs).identities, _tally_wav
+        learned = Seen.by(classifier, manifest, jobs)
+        seen, tally = learned.identities, _tally_wav
     else:
         manifest = _extracted(classifier, data)
         clips, changes = with_corrections(manifest)
@@ -82,10 +83,9 @@ def evaluate(
     }
     if dropped := manifest.dropped:
         metrics["notes"].append(f"Cleaning dropped: {in_words(dropped)}.")
-    if source and not has_fingerprints(classifier.folder):
+    if source and learned.gap:
         metrics["notes"].append(
-            f"The model has no {FINGERPRINTS_FILE}, so altered copies of its training audio "
-            "could not be left out. If the source holds any, these figures are too high."
+            f"{learned.gap} If the source holds any, these figures are too high."
         )
     metrics["notes"] += changes + left_out
     report = _write_reports(

@@ -9,7 +9,7 @@ from builders import QUICK, cry, encode, noise, save, tone, wail, write_table
 
 import cry_classifier as api
 from cry_classifier.audio.channels import at_peak
-from cry_classifier.common.errors import InputError
+from cry_classifier.common.errors import InputError, UsageError
 from cry_classifier.corpus import copies, effects
 from cry_classifier.corpus.fingerprints import RATE, fingerprint
 from cry_classifier.corpus.likeness import is_copy
@@ -135,16 +135,18 @@ def test_a_given_test_split_is_kept_and_its_copies_leave_training(tmp_path):
     assert [clip.path for clip in clips.values() if not clip.dropped] == ["0.wav", "1.wav"]
 
 
-def test_a_model_knows_copies_of_its_training_audio_wherever_it_goes(tmp_path):
+def test_a_model_knows_copies_of_its_training_audio_while_it_is_in_its_run(tmp_path, caplog):
     prepared = api.prepare("custom", QUICK, source=augmented_folders(tmp_path / "own"))
-    model = shutil.copytree(api.train().model, tmp_path / "moved")
+    model = shutil.copytree(api.train().model.parent, tmp_path / "moved") / "model"
     assert "does not name every clip's speaker" in api.Classifier.load(model).info.verdict
     learned = {int(Path(c.path).stem[2:]) for c in prepared.extracted.clips if c.split != "test"}
     shutil.rmtree(tmp_path / "data")
     for number in range(20):
         altered = ALTERATIONS["combined"](voice(number))
         save(tmp_path / f"other/{'ab'[number % 2]}/x{number}.wav", altered, RATE)
-    assert api.evaluate(model=model, source="other").metrics["clips"] == 20 - len(learned)
+    metrics = api.evaluate(model=model, source="other").metrics
+    assert metrics["clips"] == 20 - len(learned)
+    assert "identical" not in " ".join(metrics["notes"])
 
     # Fine-tuning hands them on, and holds none of them out.
     api.prepare("custom", QUICK, source="other")
@@ -155,7 +157,22 @@ def test_a_model_knows_copies_of_its_training_audio_wherever_it_goes(tmp_path):
     with pytest.raises(InputError, match="No clip is left"):
         api.evaluate(model=tuned.model, source="again")
 
-    (model / "fingerprints.npz").unlink()
-    metrics = api.evaluate(model=model, source="other").metrics
+    # The folder that is shared holds nothing from which audio could be rebuilt.
+    shared = shutil.copytree(model, tmp_path / "shared/model")
+    assert not list(shared.glob("*.npz"))
+    metrics = api.evaluate(model=shared, source="other").metrics
     assert metrics["clips"] == 20
-    assert "could not be left out" in " ".join(metrics["notes"])
+    assert "only audio identical" in " ".join(metrics["notes"])
+
+    assert "only audio identical" not in caplog.text
+    blind = api.train(init=shared)
+    assert "only audio identical" in caplog.text
+    notes = api.evaluate(model=blind.model, source="own").metrics["notes"]
+    assert "fine-tuned from one without" in " ".join(notes)
+
+    stray = Path(shutil.copy(tuned.model.parent / "fingerprints.npz", shared.parent))
+    notes = api.evaluate(model=shared, source="other").metrics["notes"]
+    assert "another model's" in " ".join(notes)
+    stray.write_bytes(stray.read_bytes()[:100])
+    with pytest.raises(UsageError, match="is damaged"):
+        api.evaluate(model=shared, source="other")

@@ -4,7 +4,6 @@ import re
 
 from cry_classifier.corpus.manifest import SPLITS, Manifest, class_counts
 from cry_classifier.corpus.pins import CORPUS
-from cry_classifier.corpus.seen import FINGERPRINTS_FILE
 from cry_classifier.inference.classifier import ClassifierInfo
 from cry_classifier.training.loop import History
 
@@ -54,11 +53,8 @@ base rates: at 0 the probabilities are the base rates, and at 1 the network is t
 
 Seed {info.config["seed"]}, epoch {history.best_epoch} of {len(history.epochs)}, audio at \
 {data.facts["rate"]} Hz, data fingerprint `{data.facts["fingerprint"]}`.
-`model.json` holds the whole config.
-
-`{FINGERPRINTS_FILE}` holds coarse spectrograms of the training clips' loudest seconds, by which
-`cry evaluate` knows copies of them. The model works without it: delete it before you share a model
-of confidential recordings.
+`model.json` holds the whole config, and digests of the training clips and their groups' names.
+This folder holds no recordings or spectrograms.
 """
 
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from cry_classifier.common.units import Array
 from cry_classifier.corpus.embedding_cache import CachedEncoder
 from cry_classifier.corpus.manifest import Clip, Manifest, Split, class_counts
-from cry_classifier.corpus.seen import FINGERPRINTS_FILE, Seen
+from cry_classifier.corpus.seen import Seen
 from cry_classifier.features.mel import FRONT_END_FILE, as_batch
 from cry_classifier.inference.classifier import Classifier, ClassifierInfo
 from cry_classifier.inference.encoder import ENCODER_FILE
@@ -82,7 +82,6 @@ def write_classifier(
 ) -> ClassifierInfo:
     config, data = task.config, task.data
     files = {WEIGHTS_FILE: settle_weights(network), FRONT_END_FILE: task.front_end.to_bytes()}
-    files[FINGERPRINTS_FILE] = seen.fingerprints_file()
     if config.extract.encoder:
         files[ENCODER_FILE] = CachedEncoder(config.extract.encoder, data).graph()
     base_rates = _base_rates(task, planned)
@@ -116,6 +115,7 @@ def write_classifier(
         for batch in (windows[:1], [*windows, windows[0][:2]])
     ]
     files |= export_network(WithSoftmax(network), examples, {"features": [0], "lengths": [0]})
+    seen.save_fingerprints(run)
     write_model_folder(
         run / "model", "classifier", info, files, classifier_card(info, data, history)
     )

@@ -54,6 +54,8 @@ def train(
     assert planned is not None
     assert data is not None
     seen_before = Seen.by(start, cleaned, jobs)
+    if seen_before.gap:
+        log.warning("%s Any among these clips may be used to test it.", seen_before.gap)
     seen = seen_before.including([c for c in data.clips if c.split != "test"], cleaned, jobs)
 
     from cry_classifier.training.classifier.fitting import calibrate, fit_network, write_classifier
