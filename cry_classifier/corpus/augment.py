@@ -57,7 +57,10 @@ def augment(
 def plan(clips: list[Clip], config: AugmentConfig, seed: int) -> list[Clip]:
     """Each clip with its split or marked as under-sampled, and a row for each copy to make."""
     if len(classes := class_counts(clips)) < 2:
-        raise InputError(f"Only the class '{', '.join(classes)}' is left; a classifier needs two.")
+        raise InputError(
+            f"Only the class '{', '.join(classes)}' is left; a classifier needs two. "
+            "If that is a folder around the classes' folders, give it as the source."
+        )
     if isinstance(config.per_class, dict):
         check_classes_exist(config.per_class, clips, "augment.per_class")
     rng = np.random.default_rng(seed)

@@ -9,7 +9,7 @@ from cry_classifier.corpus.manifest import Split
 
 PERSON = (
     "group|speaker|spkr?|talker|subject|subj|uploader|baby|babie|infant|neonate|newborn|child|kid"
-    "|participant|patient|person|individual|user|client|actor|family"
+    "|participant|patient|person|individual|user|client|actor|family|mrn"
 )
 AUDIO = "audio|wav|sound|clip|recording"
 # Matched against a name in lower case with nothing between its words, and without its unit.
@@ -21,7 +21,7 @@ SPELLINGS = {
     "end": "(time|t|seg|segment)?(end|stop|finish)(time)?|to|[tx]max",
     "offset": "offset(time)?",
     "duration": "(seg|segment)?(duration|dur|length|len)",
-    "split": "(data|dataset)?(split|subset|partition)(name)?|set",
+    "split": "(data|dataset)?(split|subset|partition)(name)?|set|train(val)?test",
 }
 TIMES = ("start", "end", "offset", "duration")
 UNITS = {"s|secs?|seconds?": 1.0, "ms|msecs?|millis|milliseconds?": 0.001}
@@ -30,14 +30,18 @@ SPLIT_SPELLINGS: dict[Split, str] = {
     "validation": "val|valid|validate|validation|dev|development",
     "test": "test|testing|eval|evaluation",
 }
+SPLIT_ENDINGS = f"(set|data|dataset|split|file|sample|{AUDIO})s?"
 
 # Words that give away a column whose loss would change the clips or leak between splits.
 SUSPECTS = {
     "time": "time|timestamp|start|begin|onset|end|stop|offset|duration|dur|length|position|secs?"
     "|seconds|ms|t[012]",
-    "group": f"({PERSON}|session|visit|mother|parent|household|recording|voice)s?(id)?|[ps]id",
+    "group": f"({PERSON}|session|visit|mother|m[ou]m|parent|household|recording|voice)s?(id)?"
+    "|[ps]id",
     "split": "splits?|subset|partition|k?fold|train|training|test|validation|holdout",
 }
+# These whole names may be of a row or of a person. It is a person if files share a value.
+BARE_NAMES = "(study|case|record)?(id|name|no|number)"
 # `baby_age` describes a speaker, and does not name one.
 TRAITS = "age|sex|gender|weight|height|birth|days|weeks|months|date|language|accent|quality|type"
 IGNORE_MARK = "#"
@@ -74,6 +78,8 @@ class Column:
             return "time" if role in TIMES else role
         if all(map(split_named, filter(None, self.cells))):
             return "split"
+        if re.fullmatch(BARE_NAMES, "".join(self.words)):
+            return "group"
         if any(re.fullmatch(TRAITS, word) for word in self.words):
             return ""
         kinds = (k for k, words in SUSPECTS.items() for w in self.words if re.fullmatch(words, w))
@@ -86,9 +92,9 @@ class Column:
 
 
 def split_named(name: str) -> Split | None:
-    """The split that a cell, file or folder names, such as `Training` or `test_set`."""
+    """The split that a cell, file or folder names, such as `Training` or `2_test_set`."""
     for split, spellings in SPLIT_SPELLINGS.items():
-        if re.fullmatch(f"({spellings})[ _-]?(set|data|dataset|split)?", folded(name)):
+        if re.fullmatch(rf"(\d+[ ._-]*)?({spellings})[ _-]?({SPLIT_ENDINGS})?", folded(name)):
             return split
     return None
 

@@ -2,6 +2,7 @@
 
 import logging
 import posixpath
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -18,10 +19,17 @@ log = logging.getLogger(__name__)
 
 # The names that donateacry's curated folders have for two of its reasons.
 CURATED_NAMES = {"belly_pain": "belly pain", "burping": "needs burping"}
-NOT_SPEAKERS = frozenset({
-    "audio", "aug", "augmented", "clean", "clips", "data", "files", "mp3", "new", "noisy", "old",
-    "original", "originals", "processed", "raw", "recordings", "wav", "wavs",
-})  # fmt: skip
+# Words for a kind of file, of alteration or of person. With a number, as in `female_2` or `clip7`,
+# the first lot may name one speaker or recording.
+KINDS = (
+    "all|audios?|clips?|data|dataset|files?|mp3|raw|recordings?|samples?|sounds?|wavs?"
+    "|(fe)?males?|boys?|girls?|(wo)?men"
+)
+BATCHES = (
+    "aug|augment(ed|ations?)?|clean(ed)?|cop(y|ies)|nois[ey]|orig(inals?)?|(pre)?processed|time"
+    "|(pitch|time)?shift(ed)?|pitch|(time)?stretch(ed)?|speed|tempo|new|old|extra|other|misc"
+    "|folder|part|batch"
+)
 
 
 def read_folder(root: Path) -> list[Clip]:
@@ -66,7 +74,7 @@ def _by_tables(root: Path, tables: list[Path], files: list[Path]) -> list[Clip]:
 
 
 def _by_subfolders(root: Path, files: list[Path]) -> list[Clip]:
-    """CLASS/FILE or CLASS/SPEAKER/FILE, with a SPLIT folder above or below CLASS if any."""
+    """CLASS/FILE or CLASS/SPEAKER/FILE, with a SPLIT folder at any of those levels."""
     split_depth = _split_depth(root, files)
     clips = []
     for file in files:
@@ -79,7 +87,12 @@ def _by_subfolders(root: Path, files: list[Path]) -> list[Clip]:
                 "class's files in a subfolder named after it, or give a CSV of paths and labels."
             )
         label = folders[0] if folders or not upload else upload.reason
-        speakers = (f for f in folders[1:] if folded(f) not in {*NOT_SPEAKERS, folded(label)})
+        if re.fullmatch(r"fold[ _-]?\d+", folded(label)):
+            raise InputError(
+                f"{root / file} is in a fold's folder, which names no class or split. Give a CSV "
+                "with the columns path and label, and the fold as its group."
+            )
+        speakers = (f for f in folders[1:] if _names_a_speaker(f, label))
         speaker = "" if upload else next(speakers, "")
         clips.append(Clip("", file.as_posix(), label, speaker, split=split or ""))
     if speakers_found := sorted({clip.uploader for clip in clips} - {""}):
@@ -94,9 +107,20 @@ def _by_subfolders(root: Path, files: list[Path]) -> list[Clip]:
     return [replace(clip, label=renamed.get(clip.label, clip.label)) for clip in clips]
 
 
+def _names_a_speaker(folder: str, label: str) -> bool:
+    """False for the class's name, a date, and the likes of `pain_augmented` or `New folder (2)`."""
+    name = folded(folder.replace("_", " "))
+    if name == folded(label.replace("_", " ")) or re.fullmatch(r"\d{4}([ .-]\d\d){2}", name):
+        return False
+    words = set(re.findall(r"mp3|[^\W\d]+|\d+", name)) - set(re.findall(r"[^\W_]+", folded(label)))
+    if any(re.fullmatch(BATCHES, word) for word in words):
+        words = {word for word in words if not word.isdigit()}
+    return not words or not all(re.fullmatch(f"{KINDS}|{BATCHES}", word) for word in words)
+
+
 def _split_depth(root: Path, files: list[Path]) -> int | None:
     """Which level of folders names the splits. One `train` among other sounds is a class."""
-    for depth in (0, 1):
+    for depth in (0, 1, 2):
         names = {file.parent.parts[depth] if len(file.parts) > depth + 1 else "" for file in files}
         others = sorted(name for name in names if not split_named(name))
         if names and not others:

@@ -1,5 +1,6 @@
 """Which labelled clips a folder or table holds."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
@@ -28,6 +29,7 @@ def list_clips(source: Path) -> list[Clip]:
     clips = [_with_name_details(clip) for clip in clips]
     labels = _one_spelling((clip.label for clip in clips), "labels", source)
     groups = _one_spelling((clip.uploader for clip in clips), "groups", source)
+    _refuse_respelled_numbers(groups.values(), source)
     # Sorted, so that the order of a table's rows cannot change the split.
     clips.sort(key=lambda clip: (clip.path, clip.start or 0, clip.end or 0, clip.label))
     return [
@@ -60,6 +62,15 @@ def _with_name_details(clip: Clip) -> Clip:
     return replace(clip, uploader=clip.uploader or upload.uploader, age=upload.age, sex=upload.sex)
 
 
+def _refuse_respelled_numbers(groups: Iterable[str], source: Path) -> None:
+    """Spreadsheets turn `007` into `7` and `7.0`, which would put one speaker in two splits."""
+    first: dict[str, str] = {}
+    for name in groups:
+        number = re.fullmatch(r"0*(\d+)([.,]0)?", name)
+        if number and (other := first.setdefault(number[1], name)) != name:
+            raise _two_spellings(source, "groups", other, name)
+
+
 def _one_spelling(names: Iterable[str], kind: str, source: Path) -> dict[str, str]:
     """Map names to their composed form, refusing two that differ only in case or spacing."""
     composed = {
@@ -69,8 +80,12 @@ def _one_spelling(names: Iterable[str], kind: str, source: Path) -> dict[str, st
     first: dict[str, str] = {}
     for name in composed.values():
         if (other := first.setdefault(folded(name.replace("_", " ")), name)) != name:
-            raise InputError(
-                f"{source} has the {kind} {other!r} and {name!r}. "
-                "Spell them alike if they are one, or rename one if they are two."
-            )
+            raise _two_spellings(source, kind, other, name)
     return composed
+
+
+def _two_spellings(source: Path, kind: str, one: str, other: str) -> InputError:
+    return InputError(
+        f"{source} has the {kind} {one!r} and {other!r}. "
+        "Spell them alike if they are one, or rename one if they are two."
+    )

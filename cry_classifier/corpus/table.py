@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import logging
-import math
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -13,16 +12,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cry_classifier.common.errors import InputError
-from cry_classifier.common.text import printable, read_text
+from cry_classifier.common.text import folded, printable, read_text
 from cry_classifier.common.units import Seconds
-from cry_classifier.corpus.columns import IGNORE_MARK, Column, assign_roles, is_header, split_named
+from cry_classifier.corpus.columns import (
+    IGNORE_MARK,
+    TIMES,
+    Column,
+    assign_roles,
+    is_header,
+    split_named,
+)
 from cry_classifier.corpus.manifest import Clip
+from cry_classifier.corpus.times import TimeColumn, decimal_marks
 
 log = logging.getLogger(__name__)
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 50
 ROUNDING: Seconds = 0.02
+FORMULA_ERROR = r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)"
+NO_GROUP = frozenset({"-", "?", "missing", "n/a", "na", "nan", "none", "null", "unknown"})
 
 
 class Header(NamedTuple):
@@ -53,12 +62,14 @@ def read_table(table: Path) -> list[Clip]:
     if names := [c.name or "(no name)" for c in unused if not c.name.startswith(IGNORE_MARK)]:
         log.warning("%s: these columns are not used: %s", table, printable(", ".join(names)))
 
-    units = {role: column.meaning[1] for role, column in roles.items()}
+    timed = {role: column for role, column in roles.items() if role in TIMES}
+    marks = decimal_marks(cell for column in timed.values() for cell in column.cells)
+    times = {role: TimeColumn(role, column.meaning[1], marks) for role, column in timed.items()}
     clips = []
     for index, line in enumerate(rows):
         try:
             row = {role: column.cells[index] for role, column in roles.items()}
-            clips.append(_clip(row, units, table.parent))
+            clips.append(_clip(row, times, table.parent))
         except ValueError as error:
             raise InputError(f"{table}, line {line}: {error}.") from None
     return clips
@@ -97,7 +108,7 @@ def _rows(table: Path, text: str, header: Header) -> Iterator[tuple[int, list[st
         raise InputError(f"{table}, line {header.line + reader.line_num}: {error}.") from error
 
 
-def _clip(row: dict[str, str], units: dict[str, float], root: Path) -> Clip:
+def _clip(row: dict[str, str], times: dict[str, TimeColumn], root: Path) -> Clip:
     for role in ("path", "label", "group", "split"):
         if row.get(role) == "":
             raise ValueError(f"'{role}' is empty; fill it in on every row")
@@ -105,19 +116,28 @@ def _clip(row: dict[str, str], units: dict[str, float], root: Path) -> Clip:
             raise ValueError(f"'{role}' is not text")
         if "\n" in row.get(role, ""):
             raise ValueError(f"'{role}' runs over several lines; a quote is left open")
+        if re.fullmatch(FORMULA_ERROR, row.get(role, "")):
+            raise ValueError(f"'{role}' holds a spreadsheet's error, {row[role]}; correct it")
+    if folded(row.get("group", "")) in NO_GROUP:
+        raise ValueError(
+            f"the group {row['group']!r} reads as missing, so this clip could share a speaker "
+            "with any other; name its speaker otherwise, or remove the row"
+        )
     split = split_named(row.get("split", ""))
     if "split" in row and not split:
         raise ValueError(f"split is {row['split']!r}; use train, validation or test")
-    start, end = _segment(row, units)
+    start, end = _segment(row, times)
     path = _spelled_on_disk(row["path"], root)
     return Clip(
         "", path, row["label"], row.get("group", ""), start=start, end=end, split=split or ""
     )
 
 
-def _segment(row: dict[str, str], units: dict[str, float]) -> tuple[Seconds | None, Seconds | None]:
+def _segment(
+    row: dict[str, str], times: dict[str, TimeColumn]
+) -> tuple[Seconds | None, Seconds | None]:
     start, end, duration = (
-        _seconds(row[role], role, units[role]) if row.get(role) else None
+        times[role].seconds(row[role]) if row.get(role) else None
         for role in ("start", "end", "duration")
     )
     if duration is not None:
@@ -138,17 +158,3 @@ def _spelled_on_disk(path: str, root: Path) -> str:
     path = path.replace("\\", "/")
     spellings = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
     return next((spelling for spelling in spellings if (root / spelling).exists()), path)
-
-
-def _seconds(text: str, role: str, unit: float) -> Seconds:
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise ValueError(
-            f"the comma in {role} {text!r} may mark decimals or thousands; use a point"
-        )
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        number = math.nan
-    if not 0 <= number < math.inf:
-        raise ValueError(f"{role} is {text!r}; give seconds, such as 12.5")
-    return number if unit == 1 else round(number * unit, 9)

@@ -23,6 +23,12 @@ def listed(root, paths, **tables):
         ("a/ann/1.wav a/ben/mon/2.wav b/ann/3.wav", ["a|ann|", "a|ben|", "b|ann|"]),
         ("test/a/ann/1.wav train/a/ben/2.wav", ["a|ann|test", "a|ben|train"]),
         ("a/a/1.wav b/augmented/2.wav b/wav/ann/3.wav", ["a||", "b||", "b|ann|"]),
+        ("test_audio/a/1.wav train_audio/b/2.wav", ["a||test", "b||train"]),
+        ("1_train/a/1.wav 2_test/b/2.wav", ["a||train", "b||test"]),
+        ("a/ann/test/1.wav a/ben/train/2.wav", ["a|ann|test", "a|ben|train"]),
+        ("a/a_augmented/1.wav a/pitch_shift_2/2.wav a/female/3.wav a/mp3/4.wav", ["a||"] * 4),
+        ("a/2024-05-01/ann/1.wav a/batch2/ben/2.wav", ["a|ann|", "a|ben|"]),
+        ("a/07/1.wav a/a_1/2.wav a/female_2/3.wav", ["a|07|", "a|a_1|", "a|female_2|"]),
     ],
 )
 def test_folders_name_classes_speakers_and_splits(tmp_path, paths, clips):
@@ -32,6 +38,7 @@ def test_folders_name_classes_speakers_and_splits(tmp_path, paths, clips):
 @pytest.mark.parametrize(
     ("paths", "message"),
     [
+        ("fold1/a/1.wav fold2/a/2.wav", "a fold's folder"),
         ("train/1.wav val/2.wav", "has no class"),
         ("train/a/1.wav test/a/2.wav extra/a/3.wav", "splits beside 'extra'"),
     ],

@@ -72,6 +72,14 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("path,label,start,end\na.wav,x,3,2", "must be after start"),
         ("path,label,start\na.wav,x,1:30", "give seconds"),
         ("path;label;start\na.wav;x;1,234", "decimals or thousands"),
+        ("path;label;start;end\na.wav;x;0,5;1.500", "decimals or thousands"),
+        ("path;label;start;end\na.wav;x;0.5;1,500", "decimals or thousands"),
+        ("path;label;start_ms;end_ms\na.wav;x;500;1.500", "decimals or thousands"),
+        ("path,label,baby\na.wav,x,ann\nb.wav,x,Unknown", "line 3: .* reads as missing"),
+        ("path,label\na.wav,#N/A", "spreadsheet's error"),
+        ("path,label,baby\na.wav,x,007\nb.wav,x,7.0", "'007' and '7.0'"),
+        ("path,label,Study ID\na.wav,x,1\nb.wav,x,1", "'Study ID' looks like a group"),
+        ("path,label,name\na.wav,x,ann\nb.wav,y,ann", "'name' looks like a group"),
         ("path,label,split\na.wav,x,holdout", "use train, validation or test"),
         ("path,label,group\na.wav,x,Ann\nb.wav,x,ann", "'Ann' and 'ann'"),
         ("path,label", "holds no audio"),
@@ -99,6 +107,20 @@ def test_an_ambiguous_table_gets_a_message(tmp_path, text, message):
 def test_the_usual_spellings_and_titles_are_read(tmp_path, text, caplog):
     assert listed(tmp_path, text) == [("a.wav", "x", "p", 0.1, 0.3)]
     assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("times", "seconds"),
+    [
+        ("0,298;1,889", (0.298, 1.889)),
+        ("1.250;1.889", (1.25, 1.889)),
+        ("0:01:05;1:00:07,5", (65, 3607.5)),
+    ],
+)
+def test_times_as_spreadsheets_write_them(tmp_path, times, seconds):
+    text = f"id;path;label;MRN;start;end;Train/Test\n1;a.wav;x;p;{times};Test"
+    assert listed(tmp_path, text) == [("a.wav", "x", "p", *seconds)]
+    assert list_clips(tmp_path / "clips.csv")[0].split == "test"
 
 
 def test_the_coarser_group_is_used_and_every_other_column_is_named(tmp_path, caplog):
