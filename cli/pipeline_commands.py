@@ -108,7 +108,8 @@ def train(
         emit_json(facts | epochs | {"can_be_confident": info.has_skill})
     else:
         show(f"Model: {trained.model}", "bold")
-        show(f"Kept epoch {trained.best_epoch} of {len(trained.history)}. {info.verdict}")
+        kept = f"Kept epoch {trained.best_epoch} of {len(trained.history)}. "
+        show((kept if len(trained.history) > 1 else "") + info.verdict)
         say("Next: cry evaluate", "dim")
 
 

@@ -81,6 +81,9 @@ def evaluate(
         "data_fingerprint": manifest.facts.get("fingerprint", manifest.key),
         **summarise_model(info, clips, tallies, settings.evaluate.resamples),
     }
+    if source:
+        metrics["notes"].remove(info.verdict)
+        metrics["notes"].append(f"From the model's own test split, not this source: {info.verdict}")
     if dropped := manifest.dropped:
         metrics["notes"].append(f"Cleaning dropped: {in_words(dropped)}.")
     if source and learned.gap:

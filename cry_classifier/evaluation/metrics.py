@@ -58,7 +58,10 @@ class Predictions:
 
     def intervals(self, groups: Sequence[str], resamples: int) -> dict[str, list[float]]:
         """95% intervals of each figure, over resamples of whole groups."""
-        return intervals_of(self.resampled(groups, resamples))
+        # With no error to draw, a bootstrap claims certainty. Clopper and Pearson's bound does not.
+        flawless = 0.025 ** (1 / len(self.truth))
+        intervals = intervals_of(self.resampled(groups, resamples))
+        return {name: [min(low, flawless), high] for name, (low, high) in intervals.items()}
 
     def resampled(self, groups: Sequence[str], resamples: int) -> list[Figures]:
         return [self.figures(counts) for counts in resampled_counts(groups, resamples)]

@@ -146,6 +146,7 @@ def test_a_model_knows_copies_of_its_training_audio_while_it_is_in_its_run(tmp_p
         save(tmp_path / f"other/{'ab'[number % 2]}/x{number}.wav", altered, RATE)
     metrics = api.evaluate(model=model, source="other").metrics
     assert metrics["clips"] == 20 - len(learned)
+    assert "not this source: It is never confident" in " ".join(metrics["notes"])
     assert "identical" not in " ".join(metrics["notes"])
 
     # Fine-tuning hands them on, and holds none of them out.

@@ -27,6 +27,12 @@ def test_figures_equal_scikit_learns_with_a_class_missing(seed):
     )
 
 
+def test_a_few_right_answers_do_not_give_a_certain_interval():
+    truth = np.arange(13) % 2
+    intervals = Predictions(truth, truth, np.eye(2)[truth]).intervals(list("abcdefghijklm"), 50)
+    assert intervals["accuracy"] == pytest.approx([0.753, 1], abs=1e-3)
+
+
 def test_intervals_widen_when_clips_share_uploaders():
     truth, chosen = np.arange(200) % 2, (np.arange(200) + (np.arange(200) < 100)) % 2
     predictions = Predictions(truth, chosen, np.eye(2)[chosen])
