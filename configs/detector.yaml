@@ -99,6 +99,7 @@ gate:                      # a small network on every other frame, which wakes t
 teacher:                   # needs the `verifier` extra; `public_data: false` goes without
   model: yamnet            # or the path of a local copy
   weight: 3                # in the loss, of guessing YAMNet's logits; 0 for no teacher
+  blend: 0.5               # the share of a score that is the network's guess at YAMNet's "baby cry"
 
 train:
   epochs: 22
@@ -111,4 +112,4 @@ train:
   device: auto
 
 relabel_after: 2           # epochs, after which the network helps to label the uploads; or null
-false_bouts_per_hour: 0.5  # the default threshold allows this many in validation's hours of sound
+false_bouts_per_hour: 1    # the default threshold allows this many in held-out talk, or your audio

@@ -101,6 +101,7 @@ class DetectorNetworkConfig(Section):
 class TeacherConfig(Section):
     model: str
     weight: NonNegative
+    blend: Share
 
 
 class Recipe(Section):

@@ -9,9 +9,9 @@ from cry_classifier.inference.frame_scoring import FrameScores, FrameStream
 from cry_classifier.inference.yamnet import Yamnet
 
 # These were chosen on the validation half of the home test.
-NEUTRAL = -3.0  # YAMNet's logit that leaves a score at the threshold where it is
-FLOOR = -9.0  # and the lowest that counts, since it hears distant cries badly
-CANDIDATE_MARGIN = 3.0  # how far below the threshold's logit a frame is still worth hearing
+NEUTRAL = -3.5  # YAMNet's logit that leaves a score at the threshold where it is
+FLOOR = -6.0  # and the lowest that counts, since it hears distant cries badly
+CANDIDATE_MARGIN = 4.0  # how far below the threshold's logit a frame is still worth hearing
 WINDOWS = 4  # A frame takes YAMNet's highest logit in this many, the last of which covers it.
 
 

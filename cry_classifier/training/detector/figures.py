@@ -12,22 +12,31 @@ from cry_classifier.annotations.detection import Detection
 from cry_classifier.annotations.events import EventRules
 from cry_classifier.evaluation.bootstrap import MIN_GROUPS, resampled_counts
 from cry_classifier.inference.detector import Detector
-from cry_classifier.training.detector.home import CLEAN, HomeTest
+from cry_classifier.training.detector.home import CLEAN, FAMILY_TALK, OWN_RECORDINGS, HomeTest
 from cry_classifier.training.detector.sounds import OWN, Sound
 
-THRESHOLDS = np.arange(50, 98) / 100
+LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.5, 0.97
 RESAMPLES = 500
 
 
-def choose_threshold(detector: Detector, home: HomeTest, false_bouts_per_hour: float) -> float:
-    """The lowest that keeps to `false_bouts_per_hour` over the test's stretches without crying."""
-    pieces = (piece for name in home.stretches for piece in home.stretch(name))
+def choose_threshold(
+    detector: Detector, home: HomeTest, false_bouts_per_hour: float, start: Detector | None = None
+) -> float:
+    """The lowest that keeps to `false_bouts_per_hour` in family talk and in own recordings.
+
+    Under an hour of those is too little to go below the threshold of the model to be tuned.
+    """
+    names = [name for name in home.stretches if name in (FAMILY_TALK, OWN_RECORDINGS)]
+    pieces = (piece for name in names or home.stretches for piece in home.stretch(name))
     scores = [detector.scores(piece, detector.rate) for piece in pieces]
-    allowed = false_bouts_per_hour * sum(one.summary.duration for one in scores) / 3600
-    suspects = [one for one in scores if one.summary.score >= THRESHOLDS[0]]
-    for threshold in THRESHOLDS.tolist():
-        if sum(len(one.detection(EventRules(threshold)).bouts) for one in suspects) <= allowed:
+    hours = sum(one.summary.duration for one in scores) / 3600
+    lowest = start.info.threshold if start and hours < 1 else LOWEST_THRESHOLD
+    suspects, threshold = [one for one in scores if one.summary.score >= lowest], lowest
+    while threshold < HIGHEST_THRESHOLD:
+        bouts = sum(len(one.detection(EventRules(threshold)).bouts) for one in suspects)
+        if bouts <= false_bouts_per_hour * hours:
             break
+        threshold = round(threshold + 0.01, 2)
     return threshold
 
 
@@ -45,7 +54,7 @@ def home_figures(detector: Detector, home: HomeTest) -> dict[str, Any]:
         < len(own := [pair for pair in results[CLEAN] if pair[0].source == OWN])
         < len(home.sounds)
     ):
-        results["own recordings"] = own
+        results[OWN_RECORDINGS] = own
     return {name: _figures(pairs) for name, pairs in results.items()}
 
 

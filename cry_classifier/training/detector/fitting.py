@@ -45,6 +45,7 @@ def _write(
     run: Path,
 ) -> DetectorInfo:
     recipe = task.recipe
+    student.blend_in_guess(recipe.teacher.blend)
     files = network_files(student, task.example) | {FRONT_END_FILE: task.front_end.to_bytes()}
     seen = {sound.identity: split for split in SEEN_SPLITS for sound in splits[split]}
     info = detector_info(
@@ -59,7 +60,7 @@ def _write(
     with TemporaryDirectory() as scratch:
         write_model_folder(Path(scratch, "draft"), "detector", info, files, card="")
         draft = Detector.load(Path(scratch, "draft"))
-        threshold = choose_threshold(draft, task.validation, recipe.false_bouts_per_hour)
+        threshold = choose_threshold(draft, task.validation, recipe.false_bouts_per_hour, start)
         draft = replace(draft, info=info.model_copy(update={"threshold": threshold}))
         measured = {"figures": home_figures(draft, test), "false_bouts": false_bouts(draft, test)}
     info = draft.info.model_copy(update=measured)

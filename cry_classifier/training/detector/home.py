@@ -13,17 +13,18 @@ from cry_classifier.training.detector.sounds import OWN, ROOMS, Sound
 
 CLEAN, FAR, TALK, MUSIC = "as recorded", "across a room", "talk at 0 dB", "music at 0 dB"
 WHITE_NOISE = "white noise at 0 dB"
+FAMILY_TALK, OWN_RECORDINGS = "family talk", "own recordings"
 # Donateacry's dropped uploads are not among these, since some hold real cries.
 LOOK_ALIKES = ("screams", "shouts", "sobs", "laughs", "children", "animals", "singing", "household")
 MAX_OF_A_KIND = 250
 CRY_DRAWS = 3  # Babies are few, so each cry meets several rooms and backgrounds.
 # The kinds of sound in each long stretch without crying, and how often each sound is played.
 STRETCHES = {
-    "family talk": (("talk", "children"), 3),
+    FAMILY_TALK: (("talk", "children"), 3),
     "music": (("music",), 2),
     "household and animals": (("household", "animals", "singing"), 1),
     "laughs, sobs and screams": (("laughs", "sobs", "shouts", "screams"), 1),
-    "own recordings": ((OWN,), 1),
+    OWN_RECORDINGS: ((OWN,), 1),
 }
 SPEEDS = (1.0, 1.15, 1.3)  # of each playing. The youngest speakers are six, so this adds younger.
 SOUNDS_A_ROOM = 12

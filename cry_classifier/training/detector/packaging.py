@@ -17,7 +17,7 @@ from cry_classifier.training.detector.student import Student
 from cry_classifier.training.export import export_network, load_weights, settle_weights
 
 HALF_PRECISION_FROM = 2_000  # values in a tensor
-BOUT_FRAMES, BOUT_BOOST = 152, 3.0
+BOUT_FRAMES, BOUT_BOOST = 252, 3.0
 GATE_HOLD_FRAMES = 64
 
 

@@ -11,6 +11,7 @@ from cry_classifier.common.units import Array
 from cry_classifier.config.recipe import Recipe
 from cry_classifier.features.mel import SILENCE_DB
 from cry_classifier.inference.cascade import GATE_EVERY
+from cry_classifier.inference.verifier import NEUTRAL
 from cry_classifier.networks.detector import DetectorNetwork, History
 from cry_classifier.training.detector.teacher import CLASS_WEIGHTS, FLOOR
 
@@ -52,6 +53,19 @@ class Student(nn.Module):
         if self.gate:
             loss = loss + self.gate_loss(self.gate, log_mel, logits[:, 0, delay:].detach())
         return loss
+
+    @torch.no_grad()
+    def blend_in_guess(self, share: float) -> None:
+        """Mix the guess at the teacher's "baby cry" into the score, once training is over.
+
+        The marks teach that a baby's voice is a cry. The teacher also knows its laughs and babble.
+        """
+        if self.guess is None or self.guess.bias is None or self.detector.head.bias is None:
+            return
+        cry = slice(self.detector.stride)
+        weight, bias = TEACHER_SCALE * self.guess.weight[0], TEACHER_SCALE * self.guess.bias[0]
+        self.detector.head.weight[cry].lerp_(weight[..., None], share)
+        self.detector.head.bias[cry].lerp_(bias + FLOOR - NEUTRAL, share)
 
     def cry_loss(self, logits: Tensor, is_cry: Tensor, is_labelled: Tensor) -> Tensor:
         """One bad moment is a false alarm, so each scene's peak counts beside its frames.
