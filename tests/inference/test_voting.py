@@ -29,7 +29,7 @@ def test_neither_order_nor_windows_change_the_vote(seed, count, cut):
 
 def test_only_cry_frames_vote():
     frames = np.array([[1.0, 0.0]] * 8 + [[0.0, 1.0]] * 2)
-    assert Tally.of(frames[voting_frames([(0.8, 1.0)], len(frames), 0.1)]).votes.tolist() == [0, 2]
+    assert Tally.of(frames[voting_frames([(0.8, 1.0)], 10, 0.1)]).votes.tolist() == [0, 2]
 
 
 @pytest.mark.parametrize(

@@ -174,7 +174,7 @@ def test_names_stay_text(tmp_path, cry_wav):
     [
         ("network.onnx", lambda data: data[:-9], "network.onnx does not match its checksum"),
         ("model.json", lambda data: data[:50], "model.json cannot be read"),
-        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 9'), "Upgrade cry"),
+        ("model.json", lambda data: data.replace(b'"format": 2', b'"format": 9'), "Upgrade cry"),
         ("model.json", lambda data: data.replace(b'"hamming"', b'"os.system"'), "features.window"),
     ],
 )
@@ -197,7 +197,7 @@ def test_bundled_models_are_small_and_credit_their_data(kind, megabytes):
     folder = BUNDLED_FOLDER / kind
     assert sum(path.stat().st_size for path in folder.iterdir()) < megabytes * 1e6
     assert "ODbL" in (folder / "MODEL_CARD.md").read_text("utf-8")
-    assert json.loads((folder / "model.json").read_bytes())["format"] == 1
+    assert json.loads((folder / "model.json").read_bytes())["format"] == 2
 
 
 def test_an_array_with_no_cry_keeps_its_length_and_warnings():
