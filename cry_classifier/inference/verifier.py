@@ -8,9 +8,12 @@ from cry_classifier.inference import yamnet
 from cry_classifier.inference.frame_scoring import FrameScores, FrameStream
 from cry_classifier.inference.yamnet import Yamnet
 
+# YAMNet's classes for children's voices, shouts, laughs, wails, singing, groans and animals.
+RIVALS = [1, 4, 6, 9, 11, 13, 14, 15, 22, 24, 33, 67, 69, 76, 78, 90, 94]
 # These were chosen on the validation half of the home test.
-NEUTRAL = -3.5  # YAMNet's logit that leaves a score at the threshold where it is
-FLOOR = -6.0  # and the lowest that counts, since it hears distant cries badly
+NEUTRAL = -2.0  # YAMNet's logit that leaves a score at the threshold where it is
+FLOOR = -8.0  # the lowest that counts
+RIVAL_MARGIN = 1.0  # by which a look-alike must beat the cry to count against it
 CANDIDATE_MARGIN = 4.0  # how far below the threshold's logit a frame is still worth hearing
 WINDOWS = 4  # A frame takes YAMNet's highest logit in this many, the last of which covers it.
 
@@ -59,7 +62,8 @@ class Verifier:
         latest = ((frames + self._ahead) * self._frame_samples // yamnet.HOP).astype(int)
         ours = _logit(part.score)
         theirs = np.full_like(ours, FLOOR)
-        for channel, candidates in enumerate(ours > self._threshold - CANDIDATE_MARGIN):
+        is_candidate = (ours > self._threshold - CANDIDATE_MARGIN) & (part.extent > 0)
+        for channel, candidates in enumerate(is_candidate):
             windows, window_of = np.unique(latest[candidates], return_inverse=True)
             best = [max(self._opinion(channel, n - i) for i in range(WINDOWS)) for n in windows]
             theirs[channel, candidates] = np.array(best)[window_of]
@@ -72,7 +76,7 @@ class Verifier:
             return FLOOR
         if (channel, window) not in self._known:
             samples = self._window(channel, window * yamnet.HOP - yamnet.WINDOW)
-            self._known[channel, window] = max(self._model.logits(samples)[yamnet.BABY_CRY], FLOOR)
+            self._known[channel, window] = _evidence(self._model.logits(samples))
         return self._known[channel, window]
 
     def _window(self, channel: int, first: int) -> Samples:
@@ -91,6 +95,13 @@ class Verifier:
         needed_from = window * yamnet.HOP - yamnet.WINDOW
         while self._held and self._held_from + self._held[0].shape[1] <= needed_from:
             self._held_from += self._held.pop(0).shape[1]
+
+
+def _evidence(logits: Array) -> float:
+    """YAMNet hears no cry in noise or across a room, so it may object only by naming a rival."""
+    cry = logits[yamnet.BABY_CRY]
+    objection = max(logits[RIVALS].max() - cry - RIVAL_MARGIN, 0)
+    return float(max(cry, NEUTRAL - objection, FLOOR))
 
 
 def _logit(score: Array) -> Array:

@@ -64,7 +64,8 @@ def test_features_are_381_by_80_and_long_clips_take_several_windows(tmp_path):
         for reason, seconds in (("hu", 6), ("ti", 10)):
             audio = crying(seconds, hertz=400 + 20 * uploader, seed=10 * uploader + seconds)
             save(tmp_path / "own" / upload_name(uploader, reason=reason), audio)
-    data = api.prepare(overrides=["augment.per_class=null"], source="own").extracted
+    settings = ["augment.per_class=null", "clean.cry_filter=false"]
+    data = api.prepare(overrides=settings, source="own").extracted
     short, long = (np.load(data.folder / f"00000{number}.npz") for number in (0, 1))
     assert short["features"].shape == (381, 80)
     assert short["features"][:300].any(axis=1).all()

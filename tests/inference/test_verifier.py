@@ -11,18 +11,22 @@ import cry_classifier as api
 from cry_classifier.inference import yamnet
 from cry_classifier.inference.yamnet import Yamnet
 
+CAT = 76
 NIGHT = crying(60, (5, 6.5, 40, 41.5))
 
 
 class Opinionated:
-    """Stands in for YAMNet. It hears a baby unless the window has a 6 kHz tone."""
+    """Stands in for YAMNet. It hears a baby; or with a 6 kHz tone a cat, and with 7 kHz nothing."""
 
     path, calls = Path("stand-in"), 0
 
     def logits(self, window):
         self.calls += 1
         spectrum = np.abs(np.fft.rfft(window))
-        return np.full(521, -20.0 if spectrum[5800:5900].max() > 20 else 2.0)
+        logits = np.full(521, -20.0)
+        if spectrum[6800:6850].max() < 20:
+            logits[CAT if spectrum[5800:5900].max() > 20 else yamnet.BABY_CRY] = 2
+        return logits
 
 
 @pytest.fixture
@@ -43,6 +47,12 @@ def test_it_can_overrule_a_cry_and_leaves_the_edges_of_the_rest(verified, vetoed
     assert len(alone.cries) == 4
     assert checked.cries == alone.cries[:2]
     assert (alone.provenance.verifier, checked.provenance.verifier) == (None, "yamnet")
+
+
+def test_it_changes_no_cry_when_it_hears_nothing_at_all(verified):
+    audio = NIGHT + 0.1 * tone(60, 7000)
+    assert verified.detect(audio, RATE).cries == api.Detector.load().detect(audio, RATE).cries != []
+    assert verified.verifier.calls > 0
 
 
 def test_it_hears_only_the_candidates(verified):

@@ -215,7 +215,10 @@ def test_closed_standard_streams_are_named(arguments, message):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_an_interrupt_does_not_wait_for_whole_files(tmp_path):
+def test_an_interrupt_does_not_wait_for_whole_files(tmp_path, request):
+    # A shell's background jobs ignore Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     path, finished = save(tmp_path / "long.wav", noise(330)), []
 
     def slow_read(index):

@@ -11,12 +11,12 @@ from cry_classifier.common.units import Array
 from cry_classifier.config.recipe import Recipe
 from cry_classifier.features.mel import SILENCE_DB
 from cry_classifier.inference.cascade import GATE_EVERY
-from cry_classifier.inference.verifier import NEUTRAL
 from cry_classifier.networks.detector import DetectorNetwork, History
 from cry_classifier.training.detector.teacher import CLASS_WEIGHTS, FLOOR
 
 PEAK_WEIGHT, EXTENT_WEIGHT = 0.4, 0.4
 TEACHER_SCALE = 4.0  # brings YAMNet's logits to about unit size
+EVEN_ODDS = -3.5  # YAMNet's logit at which a training sound is as likely a cry as not
 SCORING_BATCH = 64
 
 entropy = F.binary_cross_entropy_with_logits
@@ -65,7 +65,7 @@ class Student(nn.Module):
         cry = slice(self.detector.stride)
         weight, bias = TEACHER_SCALE * self.guess.weight[0], TEACHER_SCALE * self.guess.bias[0]
         self.detector.head.weight[cry].lerp_(weight[..., None], share)
-        self.detector.head.bias[cry].lerp_(bias + FLOOR - NEUTRAL, share)
+        self.detector.head.bias[cry].lerp_(bias + FLOOR - EVEN_ODDS, share)
 
     def cry_loss(self, logits: Tensor, is_cry: Tensor, is_labelled: Tensor) -> Tensor:
         """One bad moment is a false alarm, so each scene's peak counts beside its frames.
