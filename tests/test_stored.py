@@ -12,9 +12,9 @@ from cry_classifier.config.loading import read_layer, validate
 from cry_classifier.config.recipe import Recipe
 from cry_classifier.corpus.archives import unpack
 from cry_classifier.corpus.copies import link_copies
+from cry_classifier.corpus.fingerprint_files import read_fingerprints
 from cry_classifier.corpus.fingerprints import fingerprint
 from cry_classifier.corpus.manifest import Manifest
-from cry_classifier.corpus.seen import read_fingerprints
 from cry_classifier.features.mel import decibels
 from cry_classifier.training.detector.packaging import load_student, stored_design
 from cry_classifier.training.detector.student import Student

@@ -8,6 +8,7 @@ from pathlib import Path
 from cry_classifier.common.storage import write_file
 from cry_classifier.common.text import csv_text
 from cry_classifier.corpus.copies import link_copies
+from cry_classifier.corpus.fingerprint_files import keep_with_cleaned
 from cry_classifier.corpus.fingerprints import fingerprint_clips
 from cry_classifier.corpus.manifest import SPLITS, Clip, Manifest, class_counts
 from cry_classifier.corpus.split import with_groups
@@ -22,7 +23,9 @@ def settle_copies(
     """The clips with their groups, and the ids in each set of copies. `folder` has their WAVs."""
     identical = _gathered((clip for clip in clips if not clip.dropped), lambda clip: clip.sound)
     firsts = [same[0] for same in identical]
-    links = link_copies(fingerprint_clips(folder, firsts, jobs))
+    prints = fingerprint_clips(folder, firsts, jobs)
+    keep_with_cleaned(folder, firsts, prints)
+    links = link_copies(prints)
     link_of = {clip.sound: link for clip, link in zip(firsts, links, strict=True)}
     sets = _gathered((c for same in identical for c in same), lambda clip: link_of[clip.sound])
 

@@ -18,7 +18,7 @@ from cry_classifier.common.progress import track
 from cry_classifier.common.units import Array
 from cry_classifier.corpus.manifest import Clip
 
-# Models store excerpts, so these settings are part of the model format.
+# Runs and cleaned data store excerpts, so these settings are part of their formats.
 RATE = 8000
 WINDOW, HOP, FFT_SIZE = 768, 192, 1024
 LOWEST_HZ, BINS_PER_OCTAVE, BINS = 115, 48, 240

@@ -7,7 +7,7 @@ fingerprints, so they stay in the run, beside the model folder.
 import io
 import zlib
 from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise
+from itertools import chain
 from pathlib import Path
 from typing import Self
 from zipfile import BadZipFile
@@ -15,13 +15,18 @@ from zipfile import BadZipFile
 import numpy as np
 
 from cry_classifier.common.errors import UsageError
-from cry_classifier.common.storage import short_digest, write_file
+from cry_classifier.common.storage import short_digest
 from cry_classifier.corpus.copies import link_copies
-from cry_classifier.corpus.fingerprints import BINS, Excerpt, fingerprint_clips
+from cry_classifier.corpus.fingerprint_files import (
+    FINGERPRINTS_FILE,
+    cleaned_fingerprints,
+    read_fingerprints,
+    write_fingerprints,
+)
+from cry_classifier.corpus.fingerprints import Excerpt
 from cry_classifier.corpus.manifest import Clip, Manifest
 from cry_classifier.inference.classifier import Classifier
 
-FINGERPRINTS_FILE = "fingerprints.npz"
 # More than in cleaning: the nearest excerpts may all be from noisy copies, which match too poorly.
 ROUNDS = 10
 
@@ -45,7 +50,7 @@ class Seen:
         if excerpts:
             clips = cleaned.kept()
             # As one clip, the seen excerpts are not compared with each other.
-            prints = [excerpts, *fingerprint_clips(cleaned.folder, clips, jobs)]
+            prints = [excerpts, *cleaned_fingerprints(cleaned.folder, clips, jobs)]
             _, *links = link_copies(prints, rounds=ROUNDS)
             copies = (clip for clip, link in zip(clips, links, strict=True) if link == 0)
             identities = identities.union(*(clip.identities for clip in copies))
@@ -57,22 +62,13 @@ class Seen:
         originals = [clip for clip in cleaned.clips if clip.id in used]
         return type(self)(
             self.identities.union(*(clip.identities for clip in clips)),
-            list(chain(self.excerpts, *fingerprint_clips(cleaned.folder, originals, jobs))),
+            list(chain(self.excerpts, *cleaned_fingerprints(cleaned.folder, originals, jobs))),
             self.gap,
         )
 
     def save_fingerprints(self, run: Path) -> None:
-        buffer = io.BytesIO()
-        np.savez_compressed(
-            buffer,
-            steps=np.vstack([np.empty((0, BINS), np.uint8), *(e.steps for e in self.excerpts)]),
-            floors=np.array([excerpt.floor for excerpt in self.excerpts], np.float16),
-            lengths=[len(excerpt.steps) for excerpt in self.excerpts],
-            centres=[excerpt.centre for excerpt in self.excerpts],
-            seen=short_digest(sorted(self.identities)),
-            complete=not self.gap,
-        )
-        write_file(run / FINGERPRINTS_FILE, buffer.getvalue())
+        owner = short_digest(sorted(self.identities))
+        write_fingerprints(run, self.excerpts, seen=owner, complete=not self.gap)
 
 
 def _stored_beside(model: Classifier) -> tuple[list[Excerpt], str]:
@@ -98,13 +94,3 @@ def _stored_beside(model: Classifier) -> tuple[list[Excerpt], str]:
         "identical to that one's training clips can be recognised, and not altered copies."
     )
     return excerpts, "" if complete else inherited
-
-
-def read_fingerprints(content: bytes) -> list[Excerpt]:
-    with np.load(io.BytesIO(content)) as stored:
-        steps, floors = stored["steps"], stored["floors"].astype(np.float32)
-        bounds = pairwise(accumulate(stored["lengths"], initial=0))
-        return [
-            Excerpt(steps[first:stop], floor, int(centre))
-            for (first, stop), floor, centre in zip(bounds, floors, stored["centres"], strict=True)
-        ]
