@@ -157,11 +157,14 @@ def test_a_full_disk_leaves_nothing_half_written(table, tmp_path, monkeypatch):
         path.write_bytes(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
+    api.download("custom", source=table)
+    api.clean()
+    before = set(tmp_path.rglob("*.npz"))
     with monkeypatch.context() as patch:
         patch.setattr(np, "savez_compressed", fail)
         outcome = cry("prepare", "--config", "custom", "--source", table)
     assert (outcome.code, "No space left" in outcome.err) == (1, True)
-    assert not list(tmp_path.rglob("*.npz"))
+    assert set(tmp_path.rglob("*.npz")) == before
     assert len(api.prepare("custom").extracted.clips) == 24
 
 
