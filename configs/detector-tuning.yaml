@@ -17,6 +17,5 @@ train:
   epochs: 4
   batch_size: 32
   learning_rate: 0.0007
-  patience: 4              # runs every epoch, and keeps the best
 
-relabel_after: 0
+relabel_after: null

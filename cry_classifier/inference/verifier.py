@@ -40,7 +40,7 @@ class VerifiedStream:
 class Verifier:
     """Changes scores and never extents, so a cry's edges stay the detector's.
 
-    It uses only audio that the detector has needed already, so it delays no alert.
+    It uses only audio that the detector has needed already, so it adds no look-ahead.
     """
 
     def __init__(self, model: Yamnet, threshold: float, frame: Seconds, ahead_frames: int) -> None:

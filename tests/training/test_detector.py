@@ -52,6 +52,7 @@ def test_fine_tuning_keeps_what_the_bundled_detector_knows(tmp_path):
     )
     (line,) = outcome.lines
     assert line["figures"]["as recorded"]["frame_f1_in_all_clips"] > 0.8
+    assert line["figures"]["own recordings, before tuning"]["crying_clips"] == 1
     assert Detector.load(line["model"]).info.seen.items() > Detector.load().info.seen.items()
 
 
@@ -84,12 +85,28 @@ def test_the_detector_learns_to_guess_its_teacher(tmp_path, monkeypatch):
     monkeypatch.delattr(PitchTeacher, "logits")  # A resumed run must not ask again.
     resumed = DetectorTask(splits, config, front_end, student, tmp_path)
     batch = next(resumed.batches(student, 2, 64, np.random.default_rng(9)))
-    log_mel, _, _, wanted = map(torch.tensor, batch)
+    log_mel, _, _, wanted, _ = map(torch.tensor, batch)
     guess = student.guess(student.detector.hidden(log_mel, History())[:, :, 0, 8:]).mT
     wanted = wanted[:, : guess.shape[1]]
     constant = torch.full_like(guess, (wanted.nanmean() - FLOOR) / TEACHER_SCALE)
     assert teacher_loss(guess, wanted) < 0.7 * teacher_loss(constant, wanted)
     assert teacher_loss(guess, wanted * torch.nan) == 0
+
+
+def test_in_fine_tuning_only_own_labels_count_and_other_answers_are_kept():
+    torch.manual_seed(0)
+    student = Student(recipe(gate=None, teacher={"weight": 0})).eval()
+    student.remember()
+    log_mel, is_own = torch.randn(2, 64, 64), torch.tensor([True, False])
+
+    def loss(*is_cry):
+        labels = torch.tensor(is_cry)[:, None].expand(2, 64)
+        return student(log_mel, labels, torch.ones(2), None, is_own).item()
+
+    before = loss(True, True)
+    assert before == loss(True, False) != loss(False, True)
+    student.original.head.bias += 3
+    assert loss(True, True) > before + 1
 
 
 def test_uploads_are_labelled_only_where_the_teacher_is_sure():

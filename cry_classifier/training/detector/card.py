@@ -21,7 +21,10 @@ def detector_card(
     if recipe.has_teacher:
         data.append("It was taught to guess the logits of Google's YAMNet (Apache-2.0).")
     if any(sound.source == OWN for sound in sounds):
-        data.append("The trainer's own recordings and intervals.")
+        data.append(
+            "The trainer's own recordings and intervals, in clips of up to 10 s. One baby can be "
+            "in several recordings, and so on both sides of the split."
+        )
     if start:
         data.append(f"It began as the detector {start.folder.digest}, whose card credits its data.")
     credits = "\n".join(f"- {line}" for line in data)

@@ -40,8 +40,10 @@ def choose_threshold(
     return threshold
 
 
-def home_figures(detector: Detector, home: HomeTest) -> dict[str, Any]:
-    """Figures by clip in each condition, and for the user's own recordings alone."""
+def home_figures(
+    detector: Detector, home: HomeTest, start: Detector | None = None
+) -> dict[str, Any]:
+    """Figures by clip in each condition, and for own recordings alone, after and before tuning."""
     results = {
         condition: [
             (sound, detector.detect(samples, detector.rate))
@@ -49,12 +51,12 @@ def home_figures(detector: Detector, home: HomeTest) -> dict[str, Any]:
         ]
         for condition in home.conditions
     }
-    if (
-        0
-        < len(own := [pair for pair in results[CLEAN] if pair[0].source == OWN])
-        < len(home.sounds)
-    ):
+    own = [pair for pair in results[CLEAN] if pair[0].source == OWN]
+    if 0 < len(own) < len(home.sounds):
         results[OWN_RECORDINGS] = own
+    if start and own:
+        before = [(sound, start.detect(sound.samples, start.rate)) for sound, _ in own]
+        results[f"{OWN_RECORDINGS}, before tuning"] = before
     return {name: _figures(pairs) for name, pairs in results.items()}
 
 

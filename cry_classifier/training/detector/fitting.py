@@ -13,7 +13,7 @@ from cry_classifier.training.detector.card import detector_card
 from cry_classifier.training.detector.figures import choose_threshold, false_bouts, home_figures
 from cry_classifier.training.detector.home import HomeTest
 from cry_classifier.training.detector.packaging import detector_info, load_student, network_files
-from cry_classifier.training.detector.sounds import Sound
+from cry_classifier.training.detector.sounds import OWN, Sound
 from cry_classifier.training.detector.student import Student
 from cry_classifier.training.detector.task import DetectorTask
 from cry_classifier.training.detector.teacher import TARGETS_FILE
@@ -32,6 +32,8 @@ def fit_detector(
     student = Student(recipe)
     if start:
         load_student(student, start)
+        if recipe.public_data and any(sound.source == OWN for sound in splits["train"]):
+            student.remember()
     task = DetectorTask(splits, recipe, front_end, student, run, threads)
     fit(student, task, recipe.train, recipe.seed, run)
     return current_group().from_leader(lambda: _write(student, task, splits, start, run))
@@ -62,7 +64,10 @@ def _write(
         draft = Detector.load(Path(scratch, "draft"))
         threshold = choose_threshold(draft, task.validation, recipe.false_bouts_per_hour, start)
         draft = replace(draft, info=info.model_copy(update={"threshold": threshold}))
-        measured = {"figures": home_figures(draft, test), "false_bouts": false_bouts(draft, test)}
+        measured = {
+            "figures": home_figures(draft, test, start),
+            "false_bouts": false_bouts(draft, test),
+        }
     info = draft.info.model_copy(update=measured)
     parameters = sum(parameter.numel() for parameter in student.detector.parameters())
     card = detector_card(info, recipe, parameters, splits["train"], start)
