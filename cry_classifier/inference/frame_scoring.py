@@ -66,7 +66,7 @@ def score_frames(
             yield from chunker.push(*run)
         yield from chunker.close()
 
-    return map_in_threads(lambda chunk: _score(folder, info, chunk), chunks(), threads)
+    return map_in_threads(lambda chunk: _score(folder, info, chunk), chunks(), threads, 2 * threads)
 
 
 class FrameStream(Protocol):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cry_classifier.annotations.events import EDGE
 from cry_classifier.audio.resampling import Resampler
 from cry_classifier.common.units import Array, Samples, Seconds
 from cry_classifier.inference import yamnet
@@ -14,7 +15,7 @@ RIVALS = [1, 4, 6, 9, 11, 13, 14, 15, 22, 24, 33, 67, 69, 76, 78, 90, 94]
 NEUTRAL = -2.0  # YAMNet's logit that leaves a score at the threshold where it is
 FLOOR = -8.0  # the lowest that counts
 RIVAL_MARGIN = 1.0  # by which a look-alike must beat the cry to count against it
-CANDIDATE_MARGIN = 4.0  # how far below the threshold's logit a frame is still worth hearing
+CANDIDATE_MARGIN = 3.0  # how far below the threshold's logit a frame is still worth hearing
 WINDOWS = 4  # A frame takes YAMNet's highest logit in this many, the last of which covers it.
 
 
@@ -62,7 +63,7 @@ class Verifier:
         latest = ((frames + self._ahead) * self._frame_samples // yamnet.HOP).astype(int)
         ours = _logit(part.score)
         theirs = np.full_like(ours, FLOOR)
-        is_candidate = (ours > self._threshold - CANDIDATE_MARGIN) & (part.extent > 0)
+        is_candidate = (ours > self._threshold - CANDIDATE_MARGIN) & (part.extent >= EDGE)
         for channel, candidates in enumerate(is_candidate):
             windows, window_of = np.unique(latest[candidates], return_inverse=True)
             best = [max(self._opinion(channel, n - i) for i in range(WINDOWS)) for n in windows]
