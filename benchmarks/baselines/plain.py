@@ -69,18 +69,18 @@ def features(audio: np.ndarray) -> np.ndarray:
 
 def load_detector():
     """The bundled detector's network, run eagerly. Returns a test for whether audio has a cry."""
-    from cry_classifier.config.recipe import DetectorNetworkConfig
+    from cry_classifier.config.recipe import Recipe
     from cry_classifier.inference.detector import Detector
-    from cry_classifier.networks.detector import DetectorNetwork, sustained
-    from cry_classifier.training.export import load_weights
+    from cry_classifier.training.detector.packaging import load_student
+    from cry_classifier.training.detector.student import Student
 
     bundled = Detector.load()
-    network = DetectorNetwork(DetectorNetworkConfig(**bundled.info.config["model"]), 64).eval()
-    load_weights(network, bundled.folder)
+    student = Student(Recipe.model_validate(bundled.info.config)).eval()
+    load_student(student, bundled)
 
     def has_cry(audio: np.ndarray) -> bool:
-        logits = network(torch.from_numpy(log_mel(audio, 64, 256))[None])
-        return bool(sustained(logits[:, 0]).sigmoid().max() > bundled.info.threshold)
+        (peak,) = student.peaks([log_mel(audio, 64, 256)])
+        return 1 / (1 + np.exp(-peak)) >= bundled.info.threshold
 
     return has_cry
 
