@@ -54,7 +54,12 @@ def test_a_subset_is_fetched_file_by_file(server, monkeypatch, tmp_path):
         server.files[f"/{pin.repository}/raw/{pin.commit}/{quote(path)}"] = b"sound"
     (sample := tmp_path / "sample").write_bytes(b"sound")
     digest = short_digest([(path, file_digest(sample)) for path in pin.paths(tmp_path)])
-    root = replace(pin, digest=digest).obtain(tmp_path / "store")
+    pin, (last, sound) = replace(pin, digest=digest), server.files.popitem()
+    with pytest.raises(InputError, match="404"):
+        pin.obtain(tmp_path / "store")
+    server.files[last] = sound
+    root = pin.obtain(tmp_path / "store")
+    assert len(server.requests) == 6, "the four files that had arrived must be kept"
     assert len(list(root.glob("audio/*.ogg"))) == 5
 
 
