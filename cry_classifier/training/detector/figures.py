@@ -105,7 +105,7 @@ def _figures(results: Sequence[tuple[Sound, Detection]]) -> dict[str, Any]:
     }
 
 
-def figures_table(figures: dict[str, dict[str, Any]], title: str = "Test split") -> list[list[str]]:
+def figures_table(figures: dict[str, dict[str, Any]]) -> list[list[str]]:
     def cell(value: Any) -> str:
         if isinstance(value, list):
             return " to ".join(map(cell, value))
@@ -114,7 +114,7 @@ def figures_table(figures: dict[str, dict[str, Any]], title: str = "Test split")
         )
 
     return [
-        [title, *figures],
+        ["Test split", *figures],
         *(
             [
                 name.replace("_", " ").replace("f1", "F1"),
