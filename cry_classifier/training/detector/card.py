@@ -38,7 +38,8 @@ It misses some cries, and is neither a medical nor a safety device.
 ## Figures
 
 At the default threshold of {info.threshold}, which was chosen on the validation split. No uploader,
-speaker, piece or recording of the test split was used to fit or choose anything.
+speaker or piece of the test split was used to fit or choose anything. Household sounds and animals
+are grouped only by their files' names, so one can be on both sides.
 Each crying clip is heard {CRY_DRAWS} times, with other rooms and backgrounds.
 The other clips were picked for being hard, so their false alarms do not describe an ordinary night.
 The interval is 95%, over the held-out groups.
