@@ -1,5 +1,6 @@
 """Arithmetic on (start, end) pairs of seconds."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -37,6 +38,12 @@ def overlapping(these: Sequence[Span], those: Sequence[Span]) -> Iterator[tuple[
 def intersection(these: Sequence[Span], those: Sequence[Span]) -> list[Span]:
     """The time that two `merged` lists share."""
     return [(max(a[0], b[0]), min(a[1], b[1])) for a, b in overlapping(these, those)]
+
+
+def without(these: Sequence[Span], those: Sequence[Span]) -> list[Span]:
+    """The time in one `merged` list that is not in another."""
+    edges = [-math.inf, *(time for span in those for time in span), math.inf]
+    return intersection(these, merged(zip(edges[::2], edges[1::2], strict=True)))
 
 
 def frames_in(spans: Iterable[Span], count: int, frame: Seconds) -> Array:
