@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from cry_classifier.common.tables import words_of
 from cry_classifier.common.text import folded
 from cry_classifier.corpus.manifest import Split
 
@@ -54,7 +55,7 @@ class Column:
 
     @property
     def words(self) -> list[str]:
-        return re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)))
+        return words_of(self.name)
 
     @property
     def meaning(self) -> tuple[str, float]:
