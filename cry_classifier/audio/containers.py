@@ -40,12 +40,12 @@ def decode_container(part: Part, notes: set[str]) -> Iterator[Block]:
     container, track = open_track(part, notes)
     with container:
         check_limits(track.codec_context.sample_rate, track.codec_context.layout.nb_channels, 0)
-        yield from _in_blocks(_TrackReader(part, container, track, notes).sound())
+        yield from in_blocks(TrackReader(part, container, track, notes).sound())
         if container.format.name == "ogg" and not _has_last_ogg_page(part):
             notes.add(TRUNCATED)
 
 
-class _TrackReader:
+class TrackReader:
     def __init__(
         self, part: Part, container: InputContainer, track: av.AudioStream, notes: set[str]
     ) -> None:
@@ -58,7 +58,7 @@ class _TrackReader:
     def sound(self) -> Iterator[AudioFrame | Block]:
         """Decoded frames, and silence for what is missing."""
         time, heard = 0.0, self._is_amr
-        for gap, (frame, _, duration) in with_gaps(self._frames(), self._notes):
+        for gap, (frame, _, duration) in with_gaps(self.frames(), self._notes):
             if silent := gap + (duration if frame is None else 0):
                 yield from self._silence(silent)
             if frame is not None:
@@ -80,7 +80,7 @@ class _TrackReader:
     def _is_amr(self) -> bool:
         return self._track.codec_context.name.startswith(("amr", "libopencore"))
 
-    def _frames(self) -> Iterator[Stamped[AudioFrame | None]]:
+    def frames(self) -> Iterator[Stamped[AudioFrame | None]]:
         """Each frame, and None for a packet that cannot be decoded."""
         has_stamps, first_page = self._format not in UNSTAMPED, None
         packets = self._packets()
@@ -171,7 +171,7 @@ def _as_floats(frame: AudioFrame) -> Samples:
     return packed.to_ndarray().reshape(packed.samples, -1).T.astype(np.float32, order="C")
 
 
-def _in_blocks(frames: Iterator[AudioFrame | Block]) -> Iterator[Block]:
+def in_blocks(frames: Iterator[AudioFrame | Block]) -> Iterator[Block]:
     """Join small frames before converting them, which halves the time to decode."""
     queue = av.AudioFifo()
 

@@ -41,21 +41,28 @@ def _decode_part(part: Part, notes: set[str]) -> Iterator[Block]:
     if header := read_header(part, notes):
         part = header.mended
         if header.encoding.pcm:
-            return _pcm_blocks(part, header, header.encoding.pcm)
-        if header.is_wav:
-            import soundfile
-
-            with suppress(soundfile.LibsndfileError):  # It may hold a codec that only FFmpeg has.
-                sound = soundfile.SoundFile(copy(part))
-                if not sound.subtype.startswith("MPEG"):  # FFmpeg gets past damage in that.
-                    return _libsndfile_blocks(sound)
+            return pcm_blocks(part, header, header.encoding.pcm)
+        if (sound := open_compressed_wav(header)) is not None:
+            return libsndfile_blocks(sound)
 
     from cry_classifier.audio.containers import decode_container
 
     return decode_container(part, notes)
 
 
-def _pcm_blocks(part: Part, header: Header, pcm: PcmFormat) -> Iterator[Block]:
+def open_compressed_wav(header: Header) -> "SoundFile | None":
+    """The file, if it is one for libsndfile to decode."""
+    if header.is_wav:
+        import soundfile
+
+        with suppress(soundfile.LibsndfileError):  # It may hold a codec that only FFmpeg has.
+            sound = soundfile.SoundFile(copy(header.mended))
+            if not sound.subtype.startswith("MPEG"):  # FFmpeg gets past damage in that.
+                return sound
+    return None
+
+
+def pcm_blocks(part: Part, header: Header, pcm: PcmFormat) -> Iterator[Block]:
     (rate, channels, _), sound = header.encoding, header.sound
     frame_bytes = pcm.width * channels
     check_limits(rate, channels, len(sound) / frame_bytes / max(rate, 1))
@@ -65,7 +72,7 @@ def _pcm_blocks(part: Part, header: Header, pcm: PcmFormat) -> Iterator[Block]:
         yield Block(rate, pcm.decode(data, channels), pcm.kind != "float")
 
 
-def _libsndfile_blocks(sound: "SoundFile") -> Iterator[Block]:
+def libsndfile_blocks(sound: "SoundFile") -> Iterator[Block]:
     import soundfile
 
     with sound:

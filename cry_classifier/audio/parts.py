@@ -25,6 +25,9 @@ class Part:
         part._patch_at, part._patch = position, content
         return part
 
+    def between(self, start: int, stop: int) -> "Part":
+        return Part(self._file, self._start + start, self._start + stop)
+
     def at(self, position: int, count: int) -> bytes:
         if (count := min(count, self.size - position)) <= 0:
             return b""
