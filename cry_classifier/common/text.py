@@ -5,12 +5,14 @@ import io
 import json
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cry_classifier.common.errors import InputError
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+MAX_SLUG = 40
 CONTROL_CODES = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -49,3 +51,12 @@ def _inert(cell: object) -> object:
 def folded(text: str) -> str:
     """The same for names that differ only in case, spacing or the width of their letters."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def slug(name: str) -> str:
+    """A name in a-z, 0-9, "_" and "-". Where that loses something, a digest keeps names apart."""
+    whole = folded(name).replace(" ", "_")
+    plain = re.sub(r"[^a-z0-9_-]", "", unicodedata.normalize("NFKD", whole))[:MAX_SLUG]
+    if plain == whole:
+        return plain
+    return f"{plain}_{zlib.crc32(whole.encode(errors='replace')):08x}".lstrip("_")
