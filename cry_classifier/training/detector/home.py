@@ -54,7 +54,7 @@ class HomeTest:
             if condition == CLEAN:
                 yield samples
             elif condition == FAR:
-                yield self._in_a_room(rng, samples, FAR_SNR_DB)
+                yield self.in_a_room(rng, samples, FAR_SNR_DB)
             elif condition == WHITE_NOISE:
                 yield effects.mixed(samples, rng.standard_normal(len(samples), np.float32), 0)
             else:
@@ -72,12 +72,12 @@ class HomeTest:
             order = rng.permutation(len(sounds))
             for first in range(0, len(order), SOUNDS_A_ROOM):
                 joined = np.concatenate([sounds[i].samples for i in order[first:][:SOUNDS_A_ROOM]])
-                yield self._in_a_room(rng, effects.at_speed(joined, speed), STRETCH_SNR_DB, 1.0)
+                yield self.in_a_room(rng, effects.at_speed(joined, speed), STRETCH_SNR_DB, 1.0)
 
     def _of(self, *kinds: str) -> list[Sound]:
         return [sound for kind in kinds for sound in self._kinds[kind]]
 
-    def _in_a_room(self, rng: Rng, samples: Samples, snr: float, direct: float = 0.5) -> Samples:
+    def in_a_room(self, rng: Rng, samples: Samples, snr: float, direct: float = 0.5) -> Samples:
         """With a fan's noise. Halving the direct sound doubles the distance that was measured."""
         if rooms := self._kinds[ROOMS]:
             response = rooms[rng.integers(len(rooms))].samples
