@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cry_classifier.annotations.agreement import Agreement
+from cry_classifier.annotations.annotation import minutes_per_hour
 from cry_classifier.annotations.detection import Detection
 from cry_classifier.annotations.formats import FORMATS
 from cry_classifier.common.errors import UsageError
@@ -124,17 +125,23 @@ def show_detections(detections: Iterable[Detection], form: str) -> None:
 
 
 def _totals(crying: Seconds, duration: Seconds, observed: Seconds) -> str:
-    rate = f", {60 * crying / observed:.1f} minutes an hour" if observed else ""
-    return f"{crying:.1f} s of crying in {_length(duration, observed)}{rate}"
+    totals = f"{crying:.1f} s of crying in {_length(duration, observed)}"
+    rate = minutes_per_hour(crying, observed)
+    return totals if rate is None else f"{totals}, {rate:.1f} minutes per recorded hour"
 
 
 def _length(duration: Seconds, observed: Seconds) -> str:
     dead = round(duration - observed, 2)
-    return f"{clock(duration)}, of which {clock(dead)} has no signal" if dead else clock(duration)
+    if not dead:
+        return clock(duration)
+    return f"{clock(observed)} recorded ({clock(dead)} not recorded: no signal)"
 
 
 def _show_detection(found: Detection) -> None:
     lengths = found.duration, found.observed_seconds
+    if found.duration and not found.observed_seconds:
+        show(f"{found.file}: not recorded: all {clock(found.duration)} has no signal", "bold")
+        return
     if not found.events:
         show(f"{found.file}: no cry in {_length(*lengths)} (score {found.score:.2f})", "bold")
         return

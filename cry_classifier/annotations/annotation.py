@@ -22,6 +22,12 @@ from cry_classifier.annotations.spans import merged, total
 from cry_classifier.common.units import Hertz, Seconds, Span
 
 MEASURES = [column.name for column in fields(Measures)]
+MIN_RATE_SECONDS: Seconds = 60.0
+
+
+def minutes_per_hour(crying: Seconds, observed: Seconds) -> float | None:
+    """None for under a minute: a memo that was made because of a cry says nothing of an hour."""
+    return round(60 * crying / observed, 2) if observed >= MIN_RATE_SECONDS else None
 
 
 @cache
@@ -111,10 +117,9 @@ class Annotation:
         return round(total(self.observed_spans), 3)
 
     @property
-    def minutes_per_hour(self) -> float:
-        """Minutes of crying in each hour that was observed."""
-        observed = self.observed_seconds
-        return round(60 * self.cry_seconds / observed, 2) if observed else 0.0
+    def minutes_per_hour(self) -> float | None:
+        """Minutes of crying in each hour that was observed, if at least a minute was."""
+        return minutes_per_hour(self.cry_seconds, self.observed_seconds)
 
     def clock_time(self, time: Seconds) -> datetime | None:
         """The date and time of a moment in the recording, if its start is known."""
@@ -152,6 +157,7 @@ class Annotation:
             "file": self.file,
             "duration": self.duration,
             "cry_seconds": self.cry_seconds,
+            "observed_seconds": self.observed_seconds,
             "minutes_per_hour": self.minutes_per_hour,
             "events": [event.to_json() for event in self.events],
             "bouts": [vars(bout) for bout in self.bouts],

@@ -120,7 +120,7 @@ def test_dead_audio_is_not_observed_but_a_gated_pause_is(detector):
     audio = np.concatenate([FLOATS, np.zeros(70 * RATE), FLOATS, np.zeros(20 * RATE), noise(4)])
     found = detector.detect(audio + 0.1, RATE)
     np.testing.assert_allclose(found.observed, [(0, 6), (76, 106)], atol=0.11)
-    assert found.minutes_per_hour == pytest.approx(60 * found.cry_seconds / 36, rel=0.01)
+    assert found.observed_seconds == pytest.approx(36, rel=0.01)
     assert detector.detect(np.zeros(RATE), RATE).observed == []
 
 

@@ -180,3 +180,17 @@ def test_cries_measured_together_get_what_each_gets_alone():
 def test_measures_reach_the_output(cry_wav):
     events = cry("detect", cry_wav, "--measure", "--json").lines[0]["events"]
     assert [event["pitch_median"] for event in events] == pytest.approx([440] * 3, rel=0.03)
+
+
+def test_a_rate_is_of_recorded_time_and_a_memo_has_none(tmp_path):
+    save(tmp_path / "in/dead.wav", np.zeros(90 * RATE))
+    save(tmp_path / "in/memo.wav", crying(15))
+    save(tmp_path / "in/night.wav", np.concatenate([crying(120), np.zeros(240 * RATE)]))
+    dead, memo, night = cry("detect", "in", "--json", "--plot").lines
+    assert (dead["observed_seconds"], dead["minutes_per_hour"]) == (0, None)
+    assert (memo["observed_seconds"], memo["minutes_per_hour"]) == (15, None)
+    assert night["observed_seconds"] == pytest.approx(120, abs=0.2)
+    assert night["minutes_per_hour"] == pytest.approx(night["cry_seconds"] / 2, abs=0.01)
+    dead, memo, night = (cry("detect", line["file"]).out for line in (dead, memo, night))
+    assert ("not recorded" in dead, "no cry" in dead, "hour" in memo) == (True, False, False)
+    assert all(words in night for words in ("in 0:02:00", "not recorded", "per recorded hour"))
