@@ -21,6 +21,26 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def own_cache(tmp_path_factory, monkeypatch):
+    """An empty cache folder in place of the user's, for saved results."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder := tmp_path_factory.mktemp("cache")))
+    return folder
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The names of the files that the detector has scored."""
+    names, score = [], api.Detector.score_recording
+
+    def noting(self, recording, threads=1):
+        names.append(recording.path.name)
+        return score(self, recording, threads)
+
+    monkeypatch.setattr(api.Detector, "score_recording", noting)
+    return names
+
+
+@pytest.fixture
 def cry_wav(tmp_path):
     """Six seconds, with wails from 1 to 2, 2.5 to 3.5 and 4 to 5."""
     return save(tmp_path / "cry.wav", crying())

@@ -7,7 +7,7 @@ from pathlib import Path
 from cry_classifier.audio.recording import Recording
 from cry_classifier.common.errors import InputError
 from cry_classifier.common.storage import GENERATED_MARK
-from cry_classifier.common.text import printable
+from cry_classifier.common.text import printable, some_of
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,6 @@ OTHER_SUFFIXES = frozenset({
     ".srt", ".svg", ".textgrid", ".thm", ".toml", ".tsv", ".txt", ".uem", ".vtt", ".xls", ".xlsx",
     ".xml", ".yaml", ".yml", ".scores",
 })  # fmt: skip
-MAX_NAMED = 5
 
 
 def is_hidden(name: str) -> bool:
@@ -82,8 +81,5 @@ def _holds_sound(path: Path) -> bool:
 
 def _warn_of_skipped(folder: Path, paths: list[Path], reason: str) -> None:
     if paths:
-        names = [printable(str(path.relative_to(folder))) for path in paths[:MAX_NAMED]]
-        more = f" and {len(paths) - MAX_NAMED} more" * (len(paths) > MAX_NAMED)
-        log.warning(
-            "Skipped in %s, %s: %s%s", printable(str(folder)), reason, ", ".join(names), more
-        )
+        names = some_of([str(path.relative_to(folder)) for path in paths])
+        log.warning("Skipped in %s, %s: %s", printable(str(folder)), reason, names)

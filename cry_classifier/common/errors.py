@@ -7,7 +7,7 @@ EXTRAS = {
     "train": ("jinja2", "librosa", "onnx", "requests", "sklearn", "torch"),
     "pretrained": ("transformers",),
     "listen": ("sounddevice",),
-    "verifier": ("ai_edge_litert", "platformdirs"),
+    "verifier": ("ai_edge_litert",),
 }
 
 

@@ -33,6 +33,12 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    more = f" and {len(names) - most} more" * (len(names) > most)
+    return ", ".join(map(printable, names[:most])) + more
+
+
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
     """CSV that is safe to open in a spreadsheet, and to print."""
     buffer = io.StringIO()
