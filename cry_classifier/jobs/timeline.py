@@ -27,7 +27,7 @@ def timeline_png(found: Annotation, marks: Annotation | None) -> bytes:
     has_rate = found.minutes_per_hour is not None
     with style():
         figure = Figure(figsize=(10, 4 if has_rate else 2.5))
-        panels = figure.subplots(1 + has_rate, sharex=True, squeeze=False)[:, 0]
+        panels = figure.subplots(1 + has_rate, sharex=True, squeeze=False)[:, 0].tolist()
         bars = panels[0]
         for row, (name, spans) in enumerate(rows.items()):
             ranges = [(start, end - start) for start, end in spans]
@@ -75,8 +75,8 @@ def _shade_unrecorded(panels: Sequence[Axes], found: Annotation) -> None:
         if end > start
     ]
     if shades:
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-        panels[0].legend(shades[:1], ["not recorded"], frameon=False, **place)
+        place = {"bbox_to_anchor": (1, 1), "borderaxespad": 0}
+        panels[0].legend(shades[:1], ["not recorded"], loc="lower right", frameon=False, **place)
 
 
 def _mark_time(axes: Axes, duration: Seconds) -> None:

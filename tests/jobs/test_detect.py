@@ -189,7 +189,7 @@ def test_a_rate_is_of_recorded_time_and_a_memo_has_none(tmp_path):
     dead, memo, night = cry("detect", "in", "--json", "--plot").lines
     assert (dead["observed_seconds"], dead["minutes_per_hour"]) == (0, None)
     assert (memo["observed_seconds"], memo["minutes_per_hour"]) == (15, None)
-    assert night["observed_seconds"] == pytest.approx(120, abs=0.2)
+    assert night["observed_seconds"] == pytest.approx(120, abs=0.3)  # Resampling leaves a tail.
     assert night["minutes_per_hour"] == pytest.approx(night["cry_seconds"] / 2, abs=0.01)
     dead, memo, night = (cry("detect", line["file"]).out for line in (dead, memo, night))
     assert ("not recorded" in dead, "no cry" in dead, "hour" in memo) == (True, False, False)
