@@ -145,7 +145,7 @@ def detect(
             jobs=jobs,
             shard=_shard(shard),
         )
-        views.show_detections(batch := Batch(results, chosen == "json"), chosen)
+        views.show_detections(batch := Batch(results, chosen == "json"), chosen, bool(truth))
     raise typer.Exit(batch.exit_code)
 
 

@@ -1,14 +1,15 @@
 """How predictions and detections are shown."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cry_classifier.annotations.agreement import Agreement
+from cry_classifier.annotations.agreement import LONGEST_CRY, Agreement
 from cry_classifier.annotations.annotation import minutes_per_hour
 from cry_classifier.annotations.detection import Detection
 from cry_classifier.annotations.formats import FORMATS
+from cry_classifier.annotations.scored_csv import formats_for
 from cry_classifier.common.errors import UsageError
 from cry_classifier.common.text import csv_text, printable
 from cry_classifier.common.units import Seconds
@@ -96,32 +97,54 @@ def check_fits_one_stream(form: str, paths: list[str]) -> None:
         raise UsageError(f"The {form} format holds one recording. For several, give --out DIR.")
 
 
-def show_detections(detections: Iterable[Detection], form: str) -> None:
-    files, duration, observed, crying, agreement = 0, 0.0, 0.0, 0.0, None
-    if form in FORMATS:
-        emit(FORMATS[form].header)
+def show_detections(detections: Iterable[Detection], form: str, has_truth: bool = False) -> None:
+    files, duration, observed, crying = 0, 0.0, 0.0, 0.0
+    formats, agreements = formats_for(has_truth), {False: Agreement(), True: Agreement()}
+    if form in formats:
+        emit(formats[form].header)
     for found in detections:
-        if form in FORMATS:
-            emit(FORMATS[form].render(found))
+        if form in formats:
+            emit(formats[form].render(found))
         else:
             _show_detection(found)
+            if found.agreement and found.learned:
+                show("  The model learned from this recording.", "yellow")
         files, duration, crying = files + 1, duration + found.duration, crying + found.cry_seconds
         observed += found.observed_seconds
         if found.outputs:
             more = f" and {len(found.outputs) - 1} more" if len(found.outputs) > 1 else ""
             say(f"Wrote {printable(found.outputs[0])}{more}", "dim")
         if found.agreement:
-            agreement = (agreement or Agreement()) + found.agreement
+            agreements[found.learned] += found.agreement
     if form == "table" and files > 1 and duration:
         show(f"{files} files: {_totals(crying, duration, observed)}", "bold")
-    if agreement:
-        figures = agreement.figures().items()
-        lines = (
-            f"  {name.replace('_', ' ')}: {'n/a' if v is None else round(v, 3)}"
-            for name, v in figures
+    for line in _agreement_lines(new=agreements[False], learned=agreements[True]):
+        (show if form == "table" else say)(line)
+
+
+def _agreement_lines(new: Agreement, learned: Agreement) -> Iterator[str]:
+    """Audio that the model learned from is never added to the rest."""
+    if new != Agreement():
+        rest = ", in the recordings that the model did not learn from" * (learned != Agreement())
+        yield f"Against the marked cries{rest}:"
+        yield from _figure_lines(new)
+    if learned != Agreement():
+        yield "In the recordings that the model LEARNED FROM, where it looks better than it is:"
+        yield from _figure_lines(learned)
+    both = new + learned
+    if both.episodes:
+        yield (
+            f"Marks longer than {LONGEST_CRY:g} s were taken for whole episodes ({both.episodes}). "
+            "The pauses between the cries that were found in one are not counted as misses."
         )
-        for line in ("Against the marked cries:", *lines):
-            (show if form == "table" else say)(line)
+
+
+def _figure_lines(agreement: Agreement) -> Iterator[str]:
+    if agreement.windows:
+        yield f"  audited windows: {agreement.windows}"
+    for name, value in agreement.figures().items():
+        if name.startswith("window") or agreement.duration or not agreement.windows:
+            yield f"  {name.replace('_', ' ')}: {'n/a' if value is None else round(value, 3)}"
 
 
 def _totals(crying: Seconds, duration: Seconds, observed: Seconds) -> str:

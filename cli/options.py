@@ -49,7 +49,7 @@ Truth = Annotated[
     Path | None,
     Option(
         metavar="PATH",
-        help="Marked cries: an Audacity or TextGrid file, or a folder with one a recording.",
+        help="Marked cries: a file of marks, a folder with one a recording, or a review.",
     ),
 ]
 Labels = Annotated[

@@ -197,3 +197,20 @@ def spawn(*arguments, **options):
     """Start the command line as a process of its own."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen([*CRY_COMMAND, *map(str, arguments)], **pipes | options)
+
+
+def review_of(folder, verdicts, corrections=()):
+    """`verdicts` maps (path, child, start) to the answer for each second that was audited."""
+    from cry_classifier.annotations.review import Correction, Review, ReviewedRecording, Verdict
+    from cry_classifier.common.outputs import Source
+
+    review = Review.create(folder)
+    for (path, child, start), answers in verdicts.items():
+        audio = {"recording": Source.of(path).fingerprint}
+        facts = {"child": child, "start": start, "duration": soundfile.info(path).duration}
+        review.add(
+            ReviewedRecording(**audio, **facts, name=path.name, path=str(path), intake=0),
+            *(Verdict(**audio, start=t, end=t + 1, answer=said) for t, said in answers.items()),
+            *(Correction(**audio, start=a, end=b, cries=cries) for a, b, cries in corrections),
+        )
+    return review.folder

@@ -19,6 +19,11 @@ class Detection(Annotation):
     warnings: list[str] = field(default_factory=list)
     agreement: Agreement | None = None
     """How well it agrees with a person's marks, if any were given."""
+    learned: bool = False
+    """Whether the model learned from this audio, which makes its agreement too good.
+
+    `detect` looks this up when it is given a truth or outputs.
+    """
     outputs: list[str] = field(default_factory=list)
     """The files that were written for it."""
 
@@ -31,6 +36,7 @@ class Detection(Annotation):
             **super().to_json(),
             "channel": self.channel,
             "warnings": self.warnings,
+            **({"learned": self.learned} if truth or self.learned else {}),
             **({"truth": truth} if truth else {}),
             **({"outputs": self.outputs} if self.outputs else {}),
         }
@@ -43,6 +49,7 @@ class Detection(Annotation):
             channel=stored["channel"],
             warnings=stored["warnings"],
             agreement=Agreement(**stored["truth"]["counts"]) if "truth" in stored else None,
+            learned=stored.get("learned", False),
             outputs=stored.get("outputs", []),
             **more,
         )

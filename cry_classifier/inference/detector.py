@@ -1,7 +1,9 @@
 """The cry detector, on arrays, recordings of any length and live streams."""
 
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -29,6 +31,8 @@ from cry_classifier.inference.scores import Scores
 from cry_classifier.inference.stream import Stream
 from cry_classifier.inference.verifier import VerifiedStream, Verifier
 from cry_classifier.inference.yamnet import Yamnet
+
+LEARNED_FILE = "learned.json"
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,16 @@ class Detector:
     @property
     def frame_seconds(self) -> Seconds:
         return self.folder.front_end.frame_seconds
+
+    @cached_property
+    def learned(self) -> frozenset[str]:
+        """The fingerprints of the recordings that it, or a model that it began as, learned from."""
+        has_record = LEARNED_FILE in self.folder.index["files"]
+        return frozenset(json.loads(self.folder.read(LEARNED_FILE)) if has_record else ())
+
+    def learned_from(self, fingerprint: str) -> bool:
+        """Whether figures on the audio with this `Source.fingerprint` flatter the model."""
+        return fingerprint in self.learned
 
     def detect(
         self,

@@ -42,7 +42,7 @@ def detect(
 
     A NAME.scores file, or a folder with such files and no audio, stands for its recordings.
     `verifier` is as for `Detector.load`.
-    `measure` adds pitch and level. `truth` scores the result against marked intervals.
+    `measure` adds pitch and level. `truth` scores the result against marks or a review.
     `shard=(i, n)` takes the i-th of n even shares of the files.
     """
     detector = Detector.load(model, verifier)
@@ -50,7 +50,9 @@ def detect(
     files = [item for item in inputs if isinstance(item, Input)]
     sources = _sources_of_scores(files) if truth or outputs else {}
     if truth:
-        saved = _by_recording(sources.values())
+        from cry_classifier.annotations.review_truth import of_its_kind
+
+        truth, saved = of_its_kind(truth), _by_recording(sources.values())
         audio = [item.path for item in files if not _holds_scores(item)]
         truth = truth.covering([*audio, *saved], saved, needs_cries=True)
     ids = batch.recording_ids(map(_recording_name, files))
@@ -140,7 +142,8 @@ class _Job:
         source = _source(item)
         marks = self.truth.marks_of(Path(source.path), source) if self.truth else None
         if not self.outputs or item.is_repeat:
-            return _scored(self._detect(item, Recording(item.path))[0], marks)
+            found, _ = self._detect(item, Recording(item.path))
+            return _scored(self._with_learned(found, source), marks)
 
         has_rival = item.output_name in self.rivals
         owner = Source.of(item.path) if has_rival else source
@@ -155,8 +158,11 @@ class _Job:
         else:
             outputs, recording = self.outputs.and_earlier(files.existing), Recording(item.path)
             found, scores = self._detect(item, recording, outputs.scores)
-            found = replace(_scored(found, marks), recording_id=self._id(item, files))
-            to_save = replace(scores, source=source) if scores and not has_rival else None
+            found = _scored(self._with_learned(found, source), marks)
+            found, to_save = replace(found, recording_id=self._id(item, files)), None
+            if scores and not has_rival:
+                summary = replace(scores.summary, learned=found.learned)
+                to_save = replace(scores, summary=summary, source=source)
             contents = outputs.contents(found, marks, to_save)
             if outputs.clips and not _holds_scores(item):
                 contents = chain(contents, clips(found, recording, files))
@@ -180,6 +186,12 @@ class _Job:
         if self.measure:
             found = with_measures(found, recording, self.threads)
         return replace(found, file=found.file or item.file, recording_id=self._id(item)), scores
+
+    def _with_learned(self, found: Detection, source: Source) -> Detection:
+        """Saved scores of another model have this from when they were made."""
+        if found.provenance.digest != self.detector.folder.digest:
+            return found
+        return replace(found, learned=self.detector.learned_from(source.fingerprint))
 
     def _saved_scores(self, item: Input) -> Scores:
         if self.measure or (self.outputs and self.outputs.clips):
@@ -205,7 +217,7 @@ class _Job:
         status = item.path.stat()
         return short_digest(
             (item.file, status.st_size, status.st_mtime_ns, status.st_ctime_ns),
-            (asdict(self.detector.provenance(self.rules)), self.measure, marks and marks.cries),
+            (asdict(self.detector.provenance(self.rules)), self.measure, repr(marks)),
             (repr(self.outputs), self._id(item, files)),
         )
 

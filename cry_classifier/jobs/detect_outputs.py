@@ -7,6 +7,7 @@ from typing import Self
 from cry_classifier.annotations.annotation import Annotation
 from cry_classifier.annotations.detection import Detection
 from cry_classifier.annotations.formats import FORMATS
+from cry_classifier.annotations.scored_csv import formats_for
 from cry_classifier.audio.cutting import excerpts
 from cry_classifier.audio.recording import Recording, wav_bytes
 from cry_classifier.common.errors import UsageError
@@ -55,7 +56,7 @@ class Outputs:
         self, found: Detection, marks: Annotation | None, scores: Scores | None
     ) -> Iterator[tuple[str, bytes]]:
         """The suffix and content of each file but the clips."""
-        for form in (FORMATS[name] for name in self.formats):
+        for form in (formats_for(marks is not None)[name] for name in self.formats):
             yield form.suffix, as_bytes(form.header + form.render(found))
         if self.scores and scores:
             yield SCORES_SUFFIX, scores.to_bytes()

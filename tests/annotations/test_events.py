@@ -65,6 +65,7 @@ def test_agreement():
             "frame_precision": 3 / 6,
             "frame_recall": 3 / 5,
             "frame_f1": 6 / 11,
+            "frame_kappa": 0.5441,
             "event_precision": 1 / 3,
             "event_recall": 1 / 4,
             "event_f1": 2 / 7,

@@ -73,7 +73,7 @@ def false_bouts(detector: Detector, home: HomeTest) -> dict[str, dict[str, float
 def _figures(results: Sequence[tuple[Sound, Detection]]) -> dict[str, Any]:
     crying, others = Agreement(), Agreement()
     for sound, found in results:
-        agreement = Agreement.between(found, Annotation.of_cries(sound.cries))
+        agreement = Agreement.between(found, Annotation.of_cries(sound.cries), longest_cry=np.inf)
         crying, others = (
             (crying + agreement, others) if sound.cries else (crying, others + agreement)
         )
