@@ -49,6 +49,8 @@ class ReviewedRecording(Entry):
     duration: Seconds
     intake: int
     """Recordings that joined the audit together have the same number, from 0."""
+    drawn_by: str = ""
+    """Names the model and rules whose scores put its windows into strata."""
 
     @property
     def start_time(self) -> datetime | None:
@@ -156,10 +158,11 @@ class Review:
                     write_file(path, _line(header))
         return cls(folder)
 
-    def add(self, *entries: AnyEntry) -> None:
-        """Returns once they are on the disk. Raises OSError if they are not."""
+    def add(self, *entries: AnyEntry) -> list[str]:
+        """Returns their ids once they are on the disk. Raises OSError if they are not."""
+        stamped = list(map(_stamped, entries))
         try:
-            lines = b"".join(_line(_stamped(entry)) for entry in entries)
+            lines = b"".join(map(_line, stamped))
         except ValidationError as error:
             raise UsageError(f"This cannot be saved: {error.errors()[0]['msg']}.") from None
         with _lock(self.folder), self.path.open("r+b") as file:
@@ -169,6 +172,7 @@ class Review:
             file.flush()
             os.fsync(file.fileno())
         self.refresh()
+        return [entry.id for entry in stamped]
 
     def refresh(self) -> None:
         with self.path.open("rb") as file:
@@ -200,9 +204,6 @@ class Review:
             return _ENTRY.validate_python(stored)
         except (ValueError, TypeError, AttributeError, UsageError):
             return None
-
-    def __len__(self) -> int:
-        return len(self._entries)
 
     def entries(self, kind: type[E], recording: str | None = None) -> list[E]:
         """Those of one kind that have not been undone, oldest first."""

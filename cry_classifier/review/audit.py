@@ -1,0 +1,194 @@
+"""A review's verdicts beside a detector's results, which need not be those that drew the sample."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from cry_classifier.annotations.review import Entry, Review, ReviewedRecording
+from cry_classifier.common.errors import InputError
+from cry_classifier.common.progress import track
+from cry_classifier.common.storage import short_digest
+from cry_classifier.common.units import Array, Seconds
+from cry_classifier.review.estimates import (
+    CHILD_POOLING,
+    DAY_POOLING,
+    NOTHING,
+    Estimate,
+    Estimator,
+    Tally,
+    cells_of,
+)
+from cry_classifier.review.sampling import Sample, Window
+from cry_classifier.review.windows import Windows, seconds_in_windows
+from cry_classifier.study.result import Result
+
+Stretch = tuple[str, Seconds, Seconds]
+"""A recording's fingerprint, and a start and an end in it."""
+
+
+def enrol(review: Review, results: Mapping[str, Result]) -> None:
+    """Add the recordings that are new to the review, and note those that have moved."""
+    known = review.recordings
+    intake = max((each.intake + 1 for each in known.values()), default=0)
+    entries = []
+    for fingerprint, result in track(results.items(), "Sampling", len(results)):
+        recording, before = result.recording, known.get(fingerprint)
+        path = recording.path.parent.resolve() / recording.path.name
+        now = ReviewedRecording(
+            recording=fingerprint,
+            name=recording.name,
+            path=str(path),
+            child=recording.child,
+            start=recording.start.time.isoformat() if recording.start else None,
+            duration=result.duration,
+            intake=before.intake if before else intake,
+            drawn_by=before.drawn_by if before else _key(result),
+        )
+        if before is None:
+            _windows(review, result, now.drawn_by)
+        if before is None or replace(before, **vars(Entry())) != now:
+            entries.append(replace(now, path=path_from(review.folder, path)))
+    if entries:
+        review.add(*entries)
+
+
+def path_from(folder: Path, path: Path) -> str:
+    """Relative, unless the two are on different drives."""
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+
+
+def _key(result: Result) -> str:
+    made_by = result.provenance
+    rules = replace(made_by.rules, bout_gap=0)
+    return short_digest(made_by.digest, made_by.verifier, asdict(rules))
+
+
+def _windows(review: Review, result: Result, key: str) -> Windows:
+    path = review.folder / "windows" / f"{result.fingerprint}-{key}.npz"
+    if not path.exists():
+        if key != _key(result):
+            raise InputError(
+                f"{path} is missing, and says how windows were drawn. Put it back, or run "
+                "`cry review` once with the model and threshold that the review began with."
+            )
+        Windows.of(result.frame_scores(), result.cries, result.provenance.rules).save(path)
+    return Windows.load(path)
+
+
+class Audit:
+    """Covers those of `results`, by fingerprint, that the review has enrolled."""
+
+    def __init__(self, review: Review, results: Mapping[str, Result]) -> None:
+        self.review, self._known = review, review.recordings
+        self.results = {key: result for key, result in results.items() if key in self._known}
+        self.sample = Sample(self.results, self._strata, review.seed)
+        self._cells = lru_cache(4)(self._find_cells)
+        self._totals: dict[str, Tally] = {}
+        self._cell_of: dict[Window, int] = {}
+        self._level_of: dict[Window, int] = {}
+
+    def answers(self) -> dict[str, dict[Window, bool]]:
+        """Each reviewer's sure verdicts."""
+        answers: dict[str, dict[Window, bool]] = defaultdict(dict)
+        for each in self.review.verdicts():
+            if each.answer != "unsure" and each.recording in self.results:
+                answers[each.reviewer][Window.of(each)] = each.answer == "cry"
+        return answers
+
+    def evidence(self) -> "Evidence":
+        """Recordings that were added later count once the audit has caught up with them."""
+        judged = set(map(Window.of, self.review.verdicts()))
+        scope: set[str] = set()
+        usable: list[Window] = []
+        for last in sorted({self._known[key].intake for key in self.results}):
+            wider = {key for key in self.results if self._known[key].intake <= last}
+            if len(windows := self.sample.usable(judged, wider)) >= len(usable):
+                scope, usable = wider, windows
+        said: dict[Window, list[bool]] = defaultdict(list)
+        for own in self.answers().values():
+            for window, is_cry in own.items():
+                said[window].append(is_cry)
+        cries = {w: sum(said[w]) / len(said[w]) for w in sorted(usable) if w in said}
+        return Evidence(self, scope, cries, unsure=len(usable) - len(cries))
+
+    def total(self, recording: str) -> Tally:
+        if recording not in self._totals:
+            self._totals[recording] = Tally.of_windows(*self._cells(recording))
+        return self._totals[recording]
+
+    def total_between(self, recording: str, start: Seconds, end: Seconds) -> Tally:
+        part = slice(round(start), round(end))
+        return Tally.of_windows(*(each[part] for each in self._cells(recording)))
+
+    def cell(self, window: Window) -> int:
+        if window not in self._cell_of:
+            self._cell_of[window] = int(self._cells(window.recording)[0][window.start])
+        return self._cell_of[window]
+
+    def level(self, window: Window) -> float:
+        """The highest threshold at which the window is detected."""
+        if window not in self._level_of:
+            result = self.results[window.recording]
+            levels = _windows(self.review, result, _key(result)).levels
+            self._level_of[window] = int(levels[window.start])
+        return self._level_of[window] / 100
+
+    def _strata(self, recording: str) -> Array:
+        drawn_by = self._known[recording].drawn_by
+        return _windows(self.review, self.results[recording], drawn_by).strata
+
+    def _find_cells(self, recording: str) -> tuple[Array, Array]:
+        strata = self._strata(recording)
+        seconds = seconds_in_windows(self.results[recording].cries, len(strata))
+        return cells_of(strata, seconds), seconds
+
+
+class Evidence:
+    """The verdicts that are a random sample of the recordings in `scope`."""
+
+    def __init__(
+        self, audit: Audit, scope: Collection[str], cries: dict[Window, float], unsure: int
+    ) -> None:
+        self.audit, self.scope, self.cries, self.unsure = audit, scope, cries, unsure
+        self._by_recording: dict[str, list[Window]] = defaultdict(list)
+        for window in cries:
+            self._by_recording[window.recording].append(window)
+        self.estimator = self.estimator_of(scope)
+
+    def estimator_of(self, recordings: Iterable[str]) -> Estimator | None:
+        """From these recordings' own verdicts. None while there are too few."""
+        tally = self.tally(recordings)
+        return Estimator.of(tally) if tally.is_enough else None
+
+    def tally(self, recordings: Iterable[str]) -> Tally:
+        keys = sorted(recordings)
+        windows = [window for key in keys for window in self._by_recording[key]]
+        return sum(map(self.audit.total, keys), self._verdicts(windows))
+
+    def corrected_days(self, days: Sequence[Sequence[Stretch]]) -> Iterator[Estimate | None]:
+        """The minutes of crying on each of one child's days. None where the audit has not been."""
+        tallies = list(map(self._tally_of_day, days))
+        child = sum(filter(None, tallies), NOTHING)
+        own = self.estimator and self.estimator.within(child, CHILD_POOLING)
+        for tally in tallies:
+            yield own.within(tally, DAY_POOLING).cry_minutes() if own and tally else None
+
+    def _tally_of_day(self, stretches: Sequence[Stretch]) -> Tally | None:
+        if not (stretches and all(key in self.scope for key, _, _ in stretches)):
+            return None
+        windows = [
+            window
+            for key, start, end in stretches
+            for window in self._by_recording[key]
+            if round(start) <= window.start < round(end)
+        ]
+        return sum((self.audit.total_between(*each) for each in stretches), self._verdicts(windows))
+
+    def _verdicts(self, windows: list[Window]) -> Tally:
+        cries = np.array([self.cries[window] for window in windows])
+        return Tally.of_verdicts(list(map(self.audit.cell, windows)), cries)

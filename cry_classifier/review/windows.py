@@ -1,0 +1,112 @@
+"""A recording as one-second windows: what the detector says of each, and its stratum."""
+
+import io
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cry_classifier.annotations.events import EDGE, EventRules
+from cry_classifier.common.storage import write_file
+from cry_classifier.common.units import Array
+from cry_classifier.inference.scores import Scores
+
+NOT_RECORDED = 255
+SURE, LIKELY, POSSIBLE, FAINT = 0.95, 0.5, 0.2, 0.05
+BESIDE, AROUND = 2, 60  # windows to the nearest detection
+LOW_THRESHOLDS = (0.1, 0.2, 0.3, 0.4, EDGE)
+
+
+@dataclass(frozen=True)
+class Stratum:
+    name: str
+    expected: float
+    """A guess at the share of its windows that hold crying. It only decides how many are drawn."""
+    least_share: float
+    """Of the draws, so that precision is measured even where crying is rare."""
+    prior: float = 0.5
+    """The cries that the intervals imagine beside those heard. Jeffreys' prior has a half."""
+
+
+STRATA = (
+    Stratum("detected, surely", 0.95, 0.08),
+    Stratum("detected", 0.7, 0.09),
+    Stratum("beside a detection, or nearly one", 0.3, 0.08),
+    Stratum("possible", 0.1, 0.05),
+    # These hold most of a day, so half a cry among their few draws would outweigh all the rest.
+    Stratum("faint, or within a minute of a detection", 0.01, 0.1, prior=0.25),
+    Stratum("no sign of crying", 0.002, 0.2, prior=0.1),
+)
+
+
+def seconds_in_windows(spans: ArrayLike, count: int) -> Array:
+    """How much of each of the first `count` windows lies in the spans, which do not overlap."""
+    edges = np.reshape(np.asarray(spans, float), (-1, 2))
+    if not len(edges):
+        return np.zeros(count)
+    lengths = edges[:, 1] - edges[:, 0]
+    so_far = np.stack([lengths.cumsum() - lengths, lengths.cumsum()], axis=1)
+    return np.diff(np.interp(np.arange(count + 1), edges.ravel(), so_far.ravel())).round(6)
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Window i runs from i to i + 1 s. A recording's last part of a second is left out."""
+
+    strata: Array
+    """An index into `STRATA`, or `NOT_RECORDED`."""
+    levels: Array
+    """The highest threshold, in hundredths, at which a cry touches the window."""
+
+    @classmethod
+    def of(cls, scores: Scores, cries: ArrayLike, rules: EventRules) -> Self:
+        count = int(scores.summary.duration)
+        detected = seconds_in_windows(cries, count) > 0
+        peak = peaks(scores, np.arange(count + 1.0))
+        around = _within(detected, AROUND)
+        conditions = [
+            seconds_in_windows(scores.summary.observed_spans, count) == 0,
+            detected & (peak >= SURE),
+            detected,
+            _within(detected, BESIDE) | (peak >= LIKELY),
+            (peak >= POSSIBLE) | (around & (peak >= FAINT)),
+            around | (peak >= FAINT),
+        ]
+        strata = np.select(conditions, [NOT_RECORDED, *range(len(STRATA) - 1)], len(STRATA) - 1)
+        return cls(strata.astype(np.uint8), _levels(scores, rules, count))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as stored:
+            return cls(stored["strata"], stored["levels"])
+
+    def save(self, path: Path) -> None:
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, strata=self.strata, levels=self.levels)
+        write_file(path, buffer.getvalue())
+
+
+def peaks(scores: Scores, edges: Array) -> Array:
+    """The highest score between each two times."""
+    values = np.append(scores.values, np.float32(0))
+    frames = (edges / scores.frame_seconds + 1e-6).astype(int).clip(0, len(values) - 1)
+    return np.maximum.reduceat(values[: frames[-1] + 1], frames)[:-1]
+
+
+def _within(flags: Array, reach: int) -> Array:
+    so_far = np.cumsum(np.pad(flags, (reach + 1, reach)))
+    return so_far[2 * reach + 1 :] > so_far[: len(flags)]
+
+
+def _levels(scores: Scores, rules: EventRules, count: int) -> Array:
+    """From `EDGE` up, a threshold only chooses among the same cries. Below it, they also grow."""
+    levels = np.zeros(count, np.uint8)
+    for threshold in LOW_THRESHOLDS:
+        for cry in scores.events(replace(rules, threshold=threshold)):
+            touched = levels[int(cry.start) : math.ceil(cry.end)]
+            level = cry.score if threshold == EDGE else threshold
+            np.maximum(touched, int(100 * level + 1e-6), out=touched)
+    return levels
