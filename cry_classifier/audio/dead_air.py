@@ -7,6 +7,7 @@ from cry_classifier.common.units import Array, Samples, Seconds, Span
 MIN_DEAD: Seconds = 60.0
 """Some cameras gate quiet sound to zeros, so a shorter digital silence still counts as heard."""
 CELLS_A_SECOND = 10
+RINGING: Seconds = 0.25
 FLAT_BELOW = 1e-5  # of a cell's offset; resampling a constant leaves this much ripple
 
 
@@ -32,7 +33,10 @@ class DeadAirFinder:
             self._add(self._rest[:, None])
         if self._live and duration - self._live[-1][1] < MIN_DEAD:
             self._live[-1] = (self._live[-1][0], duration)
-        return self._live
+        if len(self._live) < 2:
+            return self._live
+        # Resampling a constant rings at the recording's two ends, which is not a signal.
+        return [(a, b) for a, b in self._live if b - a > RINGING or 0 < a < b < duration]
 
     def _add(self, cells: Samples) -> None:
         # Two samples settle nearly every cell of a real recording.

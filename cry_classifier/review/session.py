@@ -134,7 +134,7 @@ class Session:
     def figures(self) -> Figures:
         """From every reviewer's verdicts."""
         self.review.refresh()
-        return figures_of(self._audit, lambda _: False)
+        return figures_of(self._audit, self.detector.learned_from)
 
     def timeline(self, recording: str) -> Timeline:
         self.review.refresh()

@@ -117,11 +117,11 @@ def test_a_new_recording_counts_once_the_audit_has_caught_up_with_it(study):
 
 
 def test_dead_audio_and_copies_are_not_drawn(tmp_path):
-    path = save(tmp_path / "s" / "a.wav", np.concatenate([noise(20), np.zeros(70 * RATE)]))
+    path = save(tmp_path / "s" / "a.wav", np.concatenate([noise(19.5), np.zeros(70 * RATE)]))
     shutil.copy(path, tmp_path / "s" / "b.wav")
     session = opened(tmp_path / "s")
     assert sorted(window.start for window in session.next_windows(99)) == list(range(20))
-    assert session.timeline(next(iter(session.results))).not_recorded == [(20, 90)]
+    assert session.timeline(next(iter(session.results))).not_recorded == [(19.6, 89.5)]
 
 
 def test_corrections_lie_over_the_detector_at_any_threshold(study):
