@@ -27,6 +27,8 @@ class DetectFormat(StrEnum):
     audacity = "audacity"
     textgrid = "textgrid"
     rttm = "rttm"
+    elan = "elan"
+    raven = "raven"
 
 
 class PredictFormat(StrEnum):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cry_classifier.annotations.events import Event as Event
     from cry_classifier.annotations.events import EventRules as EventRules
     from cry_classifier.annotations.reading import read_annotation as read_annotation
+    from cry_classifier.annotations.reading import read_annotations as read_annotations
     from cry_classifier.annotations.truth import Truth as Truth
     from cry_classifier.audio.arrays import load_audio as load_audio
     from cry_classifier.common.errors import CryError as CryError
@@ -50,7 +51,7 @@ _EXPORTS = {
     "config.pipeline": ("load_config",),
     "jobs.detect": ("detect",),
     "jobs.detect_outputs": ("Outputs",),
-    "annotations.reading": ("read_annotation",),
+    "annotations.reading": ("read_annotation", "read_annotations"),
     "annotations.events": ("Event", "EventRules"),
     "annotations.truth": ("Truth",),
     "jobs.listen": ("listen",),

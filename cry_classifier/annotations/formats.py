@@ -7,12 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cry_classifier.annotations.annotation import MEASURES, Annotation
+from cry_classifier.annotations.elan import elan_text
 from cry_classifier.annotations.events import CRY
 from cry_classifier.common.text import csv_text, printable
 from cry_classifier.common.units import Span
 
 CSV_COLUMNS = ["file", "bout", "start", "end", "score", *MEASURES]
 CSV_HEADER = csv_text([CSV_COLUMNS])
+RAVEN_HEADER = (
+    "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
+    "Score\tAnnotation\n"
+)
 
 
 def as_json(found: Annotation) -> str:
@@ -43,18 +48,37 @@ def as_rttm(found: Annotation) -> str:
     )
 
 
-def as_textgrid(found: Annotation) -> str:
-    """A tier of cries, one of bouts, and one for each other label."""
-    end = max(found.duration, 0.001, *(event.end for event in found.events))
+def as_raven(found: Annotation) -> str:
+    """A selection table. Each box spans the band that the detector hears."""
+    channel = getattr(found, "channel", 0) + 1
+    return RAVEN_HEADER + "".join(
+        f"{number}\tSpectrogram 1\t{channel}\t{e.start:.4f}\t{e.end:.4f}\t0\t4000\t{e.score}\t"
+        f"{printable(e.label)}\n"
+        for number, e in enumerate(found.events, start=1)
+    )
+
+
+def _tiers(found: Annotation) -> list[tuple[str, str, list[Span]]]:
+    """The name, label and spans of a tier of cries, one of bouts, and one for each other label."""
     others = sorted({event.label for event in found.events} - {CRY})
-    tiers = [
+    return [
         ("cries", CRY, found.cries),
         ("bouts", "bout", [(bout.start, bout.end) for bout in found.bouts]),
-        *((label.replace('"', '""'),) * 2 + (found.spans(label),) for label in others),
+        *((label, label, found.spans(label)) for label in others),
     ]
+
+
+def as_elan(found: Annotation) -> str:
+    return elan_text(found, _tiers(found))
+
+
+def as_textgrid(found: Annotation) -> str:
+    end = max(found.duration, 0.001, *(event.end for event in found.events))
+    tiers = _tiers(found)
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0"]
     lines += [f"xmax = {end}", "tiers? <exists>", f"size = {len(tiers)}", "item []:"]
     for number, (name, label, spans) in enumerate(tiers, start=1):
+        name, label = (text.replace('"', '""') for text in (name, label))
         intervals = list(_tiled(spans, label, end))
         tier = ['class = "IntervalTier"', f'name = "{name}"', "xmin = 0", f"xmax = {end}"]
         tier.append(f"intervals: size = {len(intervals)}")
@@ -90,4 +114,6 @@ FORMATS = {
     "rttm": Format(".rttm", as_rttm),
     "audacity": Format(".txt", as_audacity, holds_many_files=False),
     "textgrid": Format(".TextGrid", as_textgrid, holds_many_files=False),
+    "elan": Format(".eaf", as_elan, holds_many_files=False),
+    "raven": Format(".selections.txt", as_raven, holds_many_files=False),
 }

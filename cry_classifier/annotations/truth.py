@@ -7,38 +7,41 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
 from cry_classifier.annotations.annotation import Annotation
 from cry_classifier.annotations.events import CRY
+from cry_classifier.annotations.mark_files import files_of, marks_in, not_named
 from cry_classifier.annotations.reading import read_annotation
 from cry_classifier.common.errors import InputError, UsageError
-from cry_classifier.common.outputs import (
-    EDITED,
-    JournalEntry,
-    Source,
-    numbered,
-    output_names,
-    with_suffix,
-)
-from cry_classifier.common.storage import file_digest
-from cry_classifier.common.text import folded
+from cry_classifier.common.outputs import Source
+from cry_classifier.common.text import folded, printable
 from cry_classifier.common.units import AnyPath, Span
 
 log = logging.getLogger(__name__)
-is_file = os.path.isfile  # Path.is_file raises an error for a name that is too long.
 
 CRY_LABELS = ("cry", "crying", "cries")
-NOT_CRY_LABELS = ("-", "silence", "silent", "sil", "bout")
-SUFFIXES = (".TextGrid", ".textgrid", ".txt", ".TXT")
+NOT_CRY_LABELS = ("-", "silence", "silent", "sil", "bout", "bouts")
 MAX_LABELS_LISTED = 12
 
 
 @dataclass(frozen=True)
+class _Found:
+    file: Path
+    listed: Annotation | None
+    """None if the file lists only recordings with marks, and not this one."""
+    is_unedited: bool
+    """Whether the file is as `detect` wrote it."""
+
+    @property
+    def marks(self) -> Annotation:
+        return replace(self.listed or Annotation(), file=str(self.file))
+
+
+@dataclass(frozen=True)
 class Truth:
-    """Marked cries: a file of intervals, or a folder with NAME.TextGrid or NAME.txt for each."""
+    """Marked cries: a file of intervals, or a folder with one for each recording, of its name."""
 
     path: AnyPath
     labels: Sequence[str] = ()
@@ -60,19 +63,32 @@ class Truth:
         """
         if not (os.fspath(self.path) and os.path.exists(self.path)):  # noqa: PTH110
             raise UsageError(f"There is no file or folder of marks at '{self.path}'.")
-        owners: dict[Path, Path] = {}
-        marks, unedited = [], 0
+        owners: dict[tuple[Path, str], Path] = {}
+        marks, unedited, unlisted = [], 0, []
         for recording in recordings:
             # A fault in one recording's marks is reported when its turn comes.
             with suppress(InputError):
-                file, is_unedited = self._file_for(recording, (sources or {}).get(recording))
-                if (owner := owners.setdefault(file, recording)) != recording:
+                its = self._find(recording, (sources or {}).get(recording))
+                if its.listed is None:
+                    unlisted.append((its.file, recording))
+                elif (
+                    owner := owners.setdefault((its.file, its.listed.file), recording)
+                ) != recording:
                     raise UsageError(
-                        f"{file} would be the truth for both {owner} and {recording}. Give a "
+                        f"{its.file} would be the truth for both {owner} and {recording}. Give a "
                         "folder with a file for each recording, in subfolders like the audio's."
                     )
-                marks.append(read_annotation(file))
-                unedited += is_unedited
+                marks.append(its.marks)
+                unedited += its.is_unedited
+        if unlisted and not owners:
+            raise UsageError(f"{not_named(*unlisted[0])}.")
+        if unlisted:
+            log.warning(
+                "RTTM lists only recordings with marks, so %d that it leaves out count as having "
+                "no cry, such as %s.",
+                len(unlisted),
+                printable(unlisted[0][1].name),
+            )
         found = _count_labels(marks)
         truth = replace(self, path=Path(self.path).absolute(), labels=self._split_labels(found))
         if marks:
@@ -89,8 +105,7 @@ class Truth:
 
     def marks_of(self, recording: AnyPath, source: Source | None = None) -> Annotation:
         """The recording's marks, with those that mean crying labelled "cry"."""
-        file, _ = self._file_for(Path(recording), source)
-        return _with_cries(read_annotation(file), self.labels)
+        return _with_cries(self._find(Path(recording), source).marks, self.labels)
 
     def cries_of(self, recording: Path) -> list[Span]:
         return self.marks_of(recording).cries
@@ -133,44 +148,19 @@ class Truth:
             "hold no crying, leave out --truth: every cry that is found is a false alarm."
         )
 
-    def _file_for(self, recording: Path, source: Source | None) -> tuple[Path, bool]:
-        """The recording's marks, and whether they are as `detect` wrote them."""
-        folder = Path(self.path)
-        if not folder.is_dir():
-            return folder, False
-        owner = None
-        # The longest tail of the recording's path comes first, for folders that mirror the audio's.
-        for name in reversed(output_names(recording)):
-            files, untouched = _files_named(folder / name.with_name(recording.stem)), []
-            entry = JournalEntry.read(folder, "detect", name)
-            if entry and entry.source.fingerprint != (source or Source.of(recording)).fingerprint:
-                owner = entry.source.path if _files_named(folder / name) else owner
-            else:
-                files += _files_named(folder / name, entry.suffixes if entry else ())
-                for suffix, digest in entry.files.values() if entry else ():
-                    file = with_suffix(folder / name, suffix)
-                    untouched += [file] if file in files and file_digest(file) == digest else []
-            if files:
-                # What a person made or corrected comes before the detector's own output.
-                by_hand = [file for file in files if not (file in untouched or _is_prose(file))]
-                chosen = self._the_one(by_hand or untouched or files)
-                return chosen, chosen in untouched
-        if owner:
-            raise InputError(
-                f"the marks named {recording.name} in {folder} were made for other audio, from "
-                f"{owner}; if they do fit this file, give their own path to --truth"
-            )
-        raise InputError(f"{folder} has no {recording.stem}.TextGrid or {recording.stem}.txt")
-
-    def _the_one(self, files: list[Path]) -> Path:
-        if len(files) > 1:
-            first, *rest = (read_cries(file, self.labels) for file in files)
-            for file, cries in zip(files[1:], rest, strict=True):
-                if _rounded(cries) != _rounded(first):
-                    raise InputError(
-                        f"{files[0]} and {file} mark different cries; keep only the right one there"
-                    )
-        return files[0]
+    def _find(self, recording: Path, source: Source | None) -> _Found:
+        files, is_unedited = [Path(self.path)], False
+        if files[0].is_dir():
+            files, is_unedited = files_of(files[0], recording, source)
+        first, *rest = (_Found(file, marks_in(file, recording), is_unedited) for file in files)
+        for other in rest:
+            one, two = (_with_cries(each.marks, self.labels).cries for each in (first, other))
+            if _rounded(one) != _rounded(two):
+                raise InputError(
+                    f"{first.file} and {other.file} mark different cries; keep only the right one "
+                    "there"
+                )
+        return first
 
 
 def read_cries(path: Path, labels: Sequence[str] = ()) -> list[Span]:
@@ -208,27 +198,6 @@ def _with_cries(marks: Annotation, labels: Sequence[str]) -> Annotation:
 
 def _only_points(path: AnyPath) -> str:
     return f"{path} marks cries as points, which have no length. Mark each from start to end."
-
-
-def _files_named(base: Path, more_suffixes: Iterable[str] = ()) -> list[Path]:
-    suffixes = [*SUFFIXES, *(suffix for suffix in more_suffixes if suffix.endswith(SUFFIXES))]
-    for suffix in SUFFIXES:
-        suffixes += takewhile(lambda s: is_file(with_suffix(base, s)), numbered(EDITED + suffix))
-    # Where case does not count, two suffixes name one file.
-    files = filter(is_file, (with_suffix(base, suffix) for suffix in suffixes))
-    return list({_identity(file): file for file in reversed(list(files))}.values())[::-1]
-
-
-def _identity(file: Path) -> object:
-    return file.stat().st_ino or str(file).casefold()
-
-
-def _is_prose(file: Path) -> bool:
-    """Notes that happen to have the recording's name: text in which no line has two times."""
-    if file.suffix.lower() != ".txt":
-        return False
-    data = file.read_bytes().replace(b"\0", b"")
-    return bool(data.strip()) and not re.search(rb'\d"?[ \t,;]+"?\d', data)
 
 
 def _rounded(cries: list[Span]) -> list[Span]:

@@ -15,6 +15,7 @@ from cry_classifier.common.tables import (
     table_rows,
 )
 from cry_classifier.common.text import folded, printable, read_text
+from cry_classifier.common.times import TimeColumn, decimal_marks
 from cry_classifier.common.units import Seconds
 from cry_classifier.corpus.columns import (
     IGNORE_MARK,
@@ -25,7 +26,6 @@ from cry_classifier.corpus.columns import (
     split_named,
 )
 from cry_classifier.corpus.manifest import Clip
-from cry_classifier.corpus.times import TimeColumn, decimal_marks
 
 log = logging.getLogger(__name__)
 

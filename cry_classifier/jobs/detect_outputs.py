@@ -27,7 +27,7 @@ class Outputs:
 
     folder: AnyPath = DEFAULT_OUT
     formats: Sequence[str] = ("json",)
-    """Any of json, csv, audacity, textgrid and rttm."""
+    """Any of json, csv, audacity, textgrid, rttm, elan and raven."""
     plot: bool = False
     clips: bool = False
     """Whether to cut each cry out as a WAV file."""

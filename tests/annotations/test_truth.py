@@ -19,6 +19,7 @@ def read(tmp_path, text, labels=()):
         "1.5\t2\tcry\n3\t4\tcry\n",
         '"1.5"\t"2"\t"cry"\n3\t4\t\uff43\uff52\uff59\n',
         "\ufeff3,0\t4,0\tCry \r\n\\\t100\t900\r\n\r\n1,5\t2,0\tCRYING\r\n5\t6\tdog barks\r\n",
+        "start\tend\tlabel\n1.5\t2\tcry\n3\t4\tcry",
         "1.5\t2\t\n3\t3.8\n3.2\t4\n7\t7\n",
     ],
 )
@@ -50,7 +51,7 @@ def test_other_labels_must_be_chosen(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("start\tend\tlabel\n1\t2\tcry", "line 1"),
+        ("from\tto\tlabel\n1\t2\tcry", "line 1"),
         ("1\t2\tcry\n3\t4\tcry 2", "'cry 2'"),
         ("1\t2\tcry\n3\t4\t", "labels ''"),
         ("1\t1\tcry\n3\t3\tcry", "points, which have no length"),
@@ -73,7 +74,7 @@ def test_a_latin_1_textgrid_is_read(tmp_path):
     assert read_cries(tmp_path / "a.TextGrid", ["Bébé"]) == [(6, 8)]
 
 
-@pytest.mark.parametrize("form", ["audacity", "textgrid"])
+@pytest.mark.parametrize("form", ["audacity", "textgrid", "elan", "raven", "json"])
 def test_any_labels_survive_writing_and_reading(tmp_path, form):
     events = [api.Event(1, 2), api.Event(1.5, 4, label="mum's voice!"), api.Event(5, 6)]
     (tmp_path / "a").write_text(FORMATS[form].render(api.Annotation(events=events, duration=9)))
