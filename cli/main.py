@@ -12,7 +12,7 @@ import typer
 
 from cry_classifier.common.errors import CryError, InputError
 
-from . import audio_commands, pipeline_commands
+from . import audio_commands, diary_command, pipeline_commands
 
 PATH_OPTIONS = (
     *("--audio", "--config", "--detector", "--expect", "--init"),
@@ -26,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Plain help is three times faster.
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (*audio_commands.COMMANDS, *pipeline_commands.COMMANDS):
+for command in (*audio_commands.COMMANDS, diary_command.diary, *pipeline_commands.COMMANDS):
     app.command()(command)
 
 

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import cry_classifier as cry
+
 Config = Annotated[
     str | None,
     Option("--config", "-c", metavar="NAME_OR_FILE", help="A shipped config or a YAML file."),
@@ -77,3 +79,7 @@ BoutGap = Annotated[
 ]
 
 HERE = Path()
+
+
+def rules(**given: float | None) -> "cry.EventRules":
+    return cry.EventRules(**{name: value for name, value in given.items() if value is not None})

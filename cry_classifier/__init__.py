@@ -25,6 +25,10 @@ if TYPE_CHECKING:
     from cry_classifier.corpus.prepare import download as download
     from cry_classifier.corpus.prepare import extract as extract
     from cry_classifier.corpus.prepare import prepare as prepare
+    from cry_classifier.diaries.diary import Diary as Diary
+    from cry_classifier.diaries.diary import diary as diary
+    from cry_classifier.diaries.inputs import WhoAndWhen as WhoAndWhen
+    from cry_classifier.diaries.settings import DiarySettings as DiarySettings
     from cry_classifier.evaluation.evaluate import evaluate as evaluate
     from cry_classifier.inference.classifier import Classifier as Classifier
     from cry_classifier.inference.detector import Detector as Detector
@@ -46,6 +50,9 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "comparison.compare": ("compare",),
     "inference.classifier": ("Classifier",),
+    "diaries.diary": ("Diary", "diary"),
+    "diaries.inputs": ("WhoAndWhen",),
+    "diaries.settings": ("DiarySettings",),
     "inference.encoder": ("Encoder",),
     "jobs.embed": ("Embedding", "embed"),
     "config.pipeline": ("load_config",),

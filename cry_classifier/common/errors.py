@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 EXTRAS = {
-    "train": ("jinja2", "librosa", "onnx", "requests", "sklearn", "torch"),
+    "train": ("librosa", "onnx", "requests", "sklearn", "torch"),
     "pretrained": ("transformers",),
     "listen": ("sounddevice",),
     "verifier": ("ai_edge_litert",),

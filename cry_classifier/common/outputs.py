@@ -5,6 +5,7 @@ The journal tells an old result, which a rerun replaces, from a person's work, w
 
 import hashlib
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -115,29 +116,20 @@ def remove_partial_files(folder: Path, recordings: Iterable[Path]) -> None:
             path.unlink(missing_ok=True)
 
 
-class OutputFiles:
-    """One recording's files in an output folder. `notes` says what a person should know of them."""
+class JournalledFiles(ABC):
+    """Files that a new result replaces, unless a person made or edited them."""
 
-    def __init__(self, folder: Path, job: str, source: Source, depth: int) -> None:
-        """Take the name with `depth` parent folders, or a longer one if that is another's."""
-        self._folder, self._job, self._entry = folder, job, JournalEntry(source)
-        self.notes: list[str] = []
-        names = output_names(Path(source.path))
-        names.append(Path(short_digest(source.path), names[0]))
-        earlier = next(filter(None, (self._own_entry(name) for name in reversed(names))), None)
-        if earlier is None:
-            self.name = self._claim(names[depth:])
-            return
-        self.name, self._entry = earlier
-        if self._entry.source.fingerprint != source.fingerprint:
-            self._move_to_earlier()
-            self._entry = JournalEntry(source)
-        self._entry.source = source
-        if names.index(self.name) < depth:
-            self._rename(names[depth])
+    _entry: JournalEntry
+    notes: list[str]
 
-    def path(self, suffix: str) -> Path:
-        return with_suffix(self._folder / self.name, suffix)
+    @abstractmethod
+    def path(self, suffix: str) -> Path: ...
+
+    @abstractmethod
+    def _save(self) -> None: ...
+
+    def _write_file(self, path: Path, content: str | bytes) -> None:
+        write_file(path, content)
 
     @property
     def existing(self) -> dict[str, Path]:
@@ -192,6 +184,46 @@ class OutputFiles:
 
     def _is_unused(self, suffix: str) -> bool:
         return not os.path.lexists(self.path(suffix))
+
+
+class FolderFiles(JournalledFiles):
+    """The files of a job that has one result for all of its inputs. A suffix is a whole name."""
+
+    def __init__(self, folder: Path, journal_in: Path, job: str) -> None:
+        self._folder, self._journal = folder, _entry_path(journal_in, job, Path())
+        self._entry = JournalEntry.read(journal_in, job, Path()) or JournalEntry(Source("", ""))
+        self.notes = []
+
+    def path(self, suffix: str) -> Path:
+        return self._folder / suffix
+
+    def _save(self) -> None:
+        write_file(self._journal, self._entry.to_text())
+
+
+class OutputFiles(JournalledFiles):
+    """One recording's files in an output folder. `notes` says what a person should know of them."""
+
+    def __init__(self, folder: Path, job: str, source: Source, depth: int) -> None:
+        """Take the name with `depth` parent folders, or a longer one if that is another's."""
+        self._folder, self._job, self._entry = folder, job, JournalEntry(source)
+        self.notes: list[str] = []
+        names = output_names(Path(source.path))
+        names.append(Path(short_digest(source.path), names[0]))
+        earlier = next(filter(None, (self._own_entry(name) for name in reversed(names))), None)
+        if earlier is None:
+            self.name = self._claim(names[depth:])
+            return
+        self.name, self._entry = earlier
+        if self._entry.source.fingerprint != source.fingerprint:
+            self._move_to_earlier()
+            self._entry = JournalEntry(source)
+        self._entry.source = source
+        if names.index(self.name) < depth:
+            self._rename(names[depth])
+
+    def path(self, suffix: str) -> Path:
+        return with_suffix(self._folder / self.name, suffix)
 
     def _own_entry(self, name: Path) -> tuple[Path, JournalEntry] | None:
         entry = JournalEntry.read(self._folder, self._job, name)

@@ -66,6 +66,12 @@ class Store:
             write_file(self.path(name), content)
         return bool(content)
 
+    def adopt(self, result: Path) -> Path:
+        """The result's place here. One from another output folder is copied."""
+        if not (path := self.path(result.name)).is_file():
+            write_file(path, result.read_bytes())
+        return path
+
     def discard(self, name: str) -> None:
         for folder in (self.folder, self.cache):
             result_path(folder, name).unlink(missing_ok=True)

@@ -1,0 +1,107 @@
+"""A child's clock: its time zone, and where on it each recording begins.
+
+A moment is a number of seconds since 1970, so that differences are right across a clock change.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from tzlocal import get_localzone
+
+from cry_classifier.common.units import Array, Seconds
+from cry_classifier.study.zones import places, zone_named
+
+HOUR, DAY = 3600, 86400
+SMALL_OVERLAP: Seconds = 60.0
+"""Files that follow each other can seem to overlap by this much, if their names give minutes."""
+
+
+@dataclass(frozen=True)
+class Clock:
+    zone: tzinfo
+    name: str
+    source: str
+    """Why this zone, in words that follow its name."""
+
+    @classmethod
+    def choose(cls, named: str | None, source: str, starts: Sequence[datetime]) -> "Clock":
+        """The zone that was named, else one that fits the starts' offsets from UTC."""
+        if named:
+            return cls(zone_named(named), str(zone_named(named)), source)
+        local = get_localzone()
+        # A start in UTC says nothing of the local clock.
+        stated = tuple((start.timestamp(), o) for start in starts if (o := start.utcoffset()))
+        if _fits(local, stated):
+            return cls(local, str(local), "this computer's zone")
+        zones = list(dict.fromkeys(zone for s in starts if s.utcoffset() and (zone := s.tzinfo)))
+        name = " and ".join(map(str, zones))
+        if len(zones) > 1 and (zone := _place_with(stated)):
+            return cls(zone, name, "as the recordings state")
+        first = "the first of the offsets that" if len(zones) > 1 else "as"
+        return cls(zones[0], str(zones[0]), f"{first} the recordings state")
+
+    def at(self, moment: Seconds) -> datetime:
+        return datetime.fromtimestamp(moment, self.zone)
+
+    def moment_of(self, day: date, hour: int, fold: int = 0) -> Seconds:
+        return datetime.combine(day, time(hour, fold=fold), self.zone).timestamp()
+
+    def days_over(self, start: Seconds, end: Seconds, first_hour: int) -> Iterator[date]:
+        """The days that share time with start to end. Each has the date on which it begins."""
+        day = self.at(start).date()
+        if start < self.moment_of(day, first_hour):
+            day -= timedelta(1)
+        while self.moment_of(day, first_hour) < end:
+            yield day
+            day += timedelta(1)
+
+    def hour_edges(self, day: date, first_hour: int) -> Array:
+        """When each of a day's 23, 24 or 25 hours begins, and when the last one ends."""
+        start, end = (self.moment_of(day + timedelta(later), first_hour) for later in (0, 1))
+        if end - start == DAY:
+            return start + HOUR * np.arange(25.0)
+        hours = (divmod(first_hour + later, 24) for later in range(24))
+        edges = {self.moment_of(day + timedelta(d), h, fold) for d, h in hours for fold in (0, 1)}
+        return np.array([*sorted(edge for edge in edges if start <= edge < end), end])
+
+
+def _fits(zone: tzinfo, stated: Sequence[tuple[Seconds, timedelta]]) -> bool:
+    return all(datetime.fromtimestamp(at, zone).utcoffset() == offset for at, offset in stated)
+
+
+@lru_cache(8)
+def _place_with(stated: tuple[tuple[Seconds, timedelta], ...]) -> tzinfo | None:
+    return next((zone for zone in map(ZoneInfo, places().values()) if _fits(zone, stated)), None)
+
+
+def readings(start: datetime, zone: tzinfo) -> list[Seconds]:
+    """The moments that a start can mean: two in the hour that comes twice, else one.
+
+    A time that the clocks skipped is from a recorder that had not been put forward yet.
+    """
+    if start.tzinfo:
+        return [start.astimezone(UTC).timestamp()]
+    first, second = (start.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
+    return [first, second] if first < second else [first]
+
+
+def settle(choices: Sequence[list[Seconds]], durations: Sequence[Seconds]) -> list[Seconds]:
+    """One of each recording's `readings`: that which best follows on from the others."""
+    settled = {index: each[0] for index, each in enumerate(choices) if len(each) == 1}
+
+    def misfit(choice: tuple[int, Seconds]) -> tuple[bool, Seconds]:
+        index, start = choice
+        end = start + durations[index]
+        others = [(at, at + durations[other]) for other, at in settled.items()]
+        overlaps = any(min(end, b) - max(start, a) > SMALL_OVERLAP for a, b in others)
+        gaps = (min(abs(start - b), abs(a - end)) for a, b in others)
+        return overlaps, min([*gaps, HOUR / 2])
+
+    while left := [(i, at) for i, each in enumerate(choices) if i not in settled for at in each]:
+        index, start = min(left, key=misfit)
+        settled[index] = start
+    return [settled[index] for index in range(len(choices))]

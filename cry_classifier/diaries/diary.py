@@ -1,0 +1,156 @@
+"""A diary: crying by child, day and clock hour."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from cry_classifier.annotations.annotation import Provenance
+from cry_classifier.annotations.events import DEFAULT_RULES, EventRules
+from cry_classifier.common.errors import Failure
+from cry_classifier.common.text import printable, some_of
+from cry_classifier.common.units import AnyPath
+from cry_classifier.diaries import rows
+from cry_classifier.diaries.days import Day, days_of
+from cry_classifier.diaries.episodes import Episodes
+from cry_classifier.diaries.inputs import Inputs, WhoAndWhen
+from cry_classifier.diaries.periods import Period, periods_of
+from cry_classifier.diaries.settings import DEFAULT_SETTINGS, DiarySettings
+from cry_classifier.diaries.timeline import timelines_of
+from cry_classifier.diaries.wording import counted
+from cry_classifier.inference.detector import Detector
+from cry_classifier.study.listing import Saved, write_listing
+from cry_classifier.study.result import Result
+from cry_classifier.study.store import Store, result_name
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Diary:
+    settings: DiarySettings
+    days: list[Day] = field(default_factory=list, repr=False)
+    """By child, then date. A day that no recording reaches into is left out."""
+    periods: list[Period] = field(default_factory=list, repr=False)
+    """The same time, cut so that a night is whole."""
+    failures: list[Failure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What a reader of the figures should know."""
+
+    def add_child(self, results: Sequence[Result]) -> None:
+        """Add the days of one child, from all of its results."""
+        for timeline in timelines_of(results, self.settings, self.notes):
+            found = Episodes.find(timeline, self.settings)
+            self.days += days_of(found, self.settings.day_start)
+            self.periods += periods_of(found, self.settings.day_start)
+
+    def rows(self, by: rows.Unit = "day") -> list[dict[str, Any]]:
+        """A flat row for each day, hour, episode or source, as `pandas.DataFrame` takes them."""
+        return list(rows.table(by, self.days, self.settings))
+
+    def write(self, folder: AnyPath) -> Path:
+        """Write the tables, the report and its figures. Returns the report's path."""
+        from cry_classifier.diaries.outputs import write_outputs
+
+        return write_outputs(self, Path(folder))
+
+    @property
+    def origins(self) -> list[str]:
+        """Sentences on where the starts and the time zones came from."""
+        placed = {id(each): each for day in self.days for each in day.recordings}.values()
+        sources = Counter(start.source for each in placed if (start := each.recording.start))
+        lines = [
+            f"The start of {counted(number, 'recording')} is from "
+            f"{source.replace('its ', 'the ') if number > 1 else source}."
+            for source, number in sources.items()
+        ]
+        children = defaultdict(list)
+        for child, clock in dict.fromkeys((day.child, day.clock) for day in self.days):
+            if clock:
+                children[f"{clock.name}, {clock.source}"].append(child)
+        for zone, names in children.items():
+            whose = f" for {some_of(names)}" * (len(children) > 1)
+            lines.append(f"Clock times{whose} are in {zone}.")
+        return lines
+
+
+def diary(
+    paths: AnyPath | Iterable[AnyPath] = (),
+    *,
+    out: AnyPath | None = None,
+    who: WhoAndWhen = WhoAndWhen(),  # noqa: B008
+    settings: DiarySettings = DEFAULT_SETTINGS,
+    model: AnyPath | None = None,
+    verifier: AnyPath | None = None,
+    rules: EventRules = DEFAULT_RULES,
+    jobs: int | None = None,
+    shard: tuple[int, int] | None = None,
+) -> Diary:
+    """The diary of recordings, folders of them, tables, monitors' logs and earlier `out` folders.
+
+    Only audio with no saved result is decoded. `out` gets the tables, the report and the results.
+    `shard=(i, n)` does a share of the work, and gives the days of the children that it has whole.
+    """
+    detector, inputs = Detector.load(model, verifier), Inputs.find(paths, who)
+    whole = set(inputs.by_child)
+    if shard:
+        inputs, whole = inputs.share(shard)
+    store = None if out is None else Store.open(out)
+    made, saved = Diary(settings, failures=list(inputs.failures)), list[Saved]()
+    owners = defaultdict[str, dict[str, str]](dict)
+    for outcomes in inputs.results(detector, rules, out, jobs):
+        outcomes = [_as_asked(each, detector, bool(model), rules) for each in outcomes]
+        made.failures += [each for each in outcomes if isinstance(each, Failure)]
+        results = [each for each in outcomes if isinstance(each, Result)]
+        for result in results:
+            for warning in result.warnings:
+                log.warning("%s: %s", printable(result.file), warning)
+            if len(result.observed):
+                owners[result.digest][result.recording.child] = result.file
+            if store and result.saved_at:
+                saved.append(Saved(result.recording, store.adopt(result.saved_at)))
+        if results and results[0].recording.child in whole:
+            made.add_child(results)
+    made.notes += _notes_on_all(made.days, owners.values())
+    if out is not None and saved:
+        write_listing(Path(out), saved, shard)
+    if out is not None and made.days and not shard:
+        made.write(out)
+    return made
+
+
+def _as_asked(
+    result: Result | Failure, detector: Detector, model_was_named: bool, rules: EventRules
+) -> Result | Failure:
+    """Without its audio a result is taken as it is, unless another kind was asked for."""
+    if isinstance(result, Failure):
+        return result
+    made_by, asked = result.provenance, detector.provenance(rules)
+    wanted: Provenance = replace(
+        made_by,
+        digest=asked.digest if model_was_named else made_by.digest,
+        verifier=asked.verifier or made_by.verifier,
+        rules=made_by.rules if rules == DEFAULT_RULES else asked.rules,
+    )
+    if result_name("", wanted) == result_name("", made_by):
+        return result
+    problem = "its cries were found with another model, verifier or threshold; that needs the audio"
+    return Failure(result.file, problem)
+
+
+def _notes_on_all(days: list[Day], owners: Iterable[dict[str, str]]) -> list[str]:
+    shared = [" = ".join(files.values()) for files in owners if len(files) > 1]
+    undated = [day.recordings[0].recording.name for day in days if not day.date]
+    unborn = [day.child for day in days if (day.age_days or 0) < 0]
+    listed = {
+        "The same audio is under more than one child, and counts for each": shared,
+        "No start time was found, so times count from the beginning of": undated,
+        "There are recordings from before the birth date of": unborn,
+    }
+    return [
+        f"{words}: {some_of(list(dict.fromkeys(names)))}."
+        for words, names in listed.items()
+        if names
+    ]
