@@ -13,6 +13,7 @@ from cry_classifier.common.units import Array, Decibels, Hertz, Seconds, Span
 CRY = "cry"
 EDGE = 0.5
 """A cry starts and ends where the detector's extent output crosses this, or a lower threshold."""
+WEAK = 0.5
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,14 @@ class EventRules:
     """Cries this close together are joined into one."""
     bout_gap: Seconds = 5.0
     """Cries this close together are in one bout. For `listen`, this is the hold time."""
+    weak_gap: Seconds = 0.0
+    """Above 0, weak cries count too, if they are in a run with one that reaches the threshold.
+    A weak cry scores at least a half, and a run's cries are at most this far apart."""
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 < self.threshold <= 1:
             raise UsageError(f"The threshold must be above 0 and at most 1, not {self.threshold}.")
-        for name in ("min_length", "merge_gap", "bout_gap"):
+        for name in ("min_length", "merge_gap", "bout_gap", "weak_gap"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise UsageError(f"The {name.replace('_', ' ')} must be 0 seconds or more.")
         for name, value in list(vars(self).items()):
@@ -97,14 +101,18 @@ class EventFinder:
         self.rules, self._threshold, self._frame = rules, rules.threshold, frame
         self._frames = 0
         self.candidate: Event | None = None
+        self._run_end, self._run_is_sure = -math.inf, False
+        self._waiting: list[Event] = []
 
     @property
     def now(self) -> Seconds:
         return self._time(self._frames)
 
     def is_cry(self, event: Event) -> bool:
-        length = round(event.end - event.start, 6)
-        return event.score >= self._threshold and length >= self.rules.min_length
+        return event.score >= self._threshold and self._is_long_enough(event)
+
+    def _is_long_enough(self, event: Event) -> bool:
+        return round(event.end - event.start, 6) >= self.rules.min_length
 
     def push(self, extent: Array, score: Array) -> list[Event]:
         """Take the next frames' scores, and return the cries that can no longer grow."""
@@ -131,7 +139,20 @@ class EventFinder:
         if event is None or round(time - event.end, 6) <= self.rules.merge_gap:
             return []
         self.candidate = None
-        return [event] if self.is_cry(event) else []
+        is_weak = self.rules.weak_gap and event.score >= WEAK and self._is_long_enough(event)
+        return self._join_run(event) if is_weak or self.is_cry(event) else []
+
+    def _join_run(self, event: Event) -> list[Event]:
+        """Weak cries wait until their run has a sure one."""
+        if round(event.start - self._run_end, 6) > self.rules.weak_gap:
+            self._waiting, self._run_is_sure = [], False
+        self._waiting.append(event)
+        self._run_end = event.end
+        self._run_is_sure |= self.is_cry(event)
+        if not self._run_is_sure:
+            return []
+        cries, self._waiting = self._waiting, []
+        return cries
 
     def _time(self, frame: int) -> Seconds:
         return round(frame * self._frame, 3)

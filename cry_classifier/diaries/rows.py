@@ -21,7 +21,7 @@ WHOSE = ("child", "date", "age_days", "recording", "elapsed_day")
 TIMES = ("start", "start_utc", "elapsed_start")
 METHOD = (
     *("timezone", "day_start", "episode_gap", "min_episode", "model", "model_digest", "verifier"),
-    *("threshold", "min_length", "merge_gap", "version"),
+    *("threshold", "min_length", "merge_gap", "weak_gap", "version"),
 )
 AMOUNTS = ("recorded_seconds", "cry_seconds", "cry_minutes_per_hour", "episode_seconds")
 COLUMNS: dict[Unit, tuple[str, ...]] = {

@@ -17,6 +17,7 @@ from cry_classifier.audio.cutting import excerpts
 from cry_classifier.audio.dead_air import DeadAirFinder
 from cry_classifier.audio.recording import Recording
 from cry_classifier.audio.resampling import Resampler, resample
+from cry_classifier.common.errors import UsageError
 from cry_classifier.common.units import AnyPath, Array, Samples, Seconds
 from cry_classifier.features import pitch
 from cry_classifier.inference import yamnet
@@ -111,6 +112,10 @@ class Detector:
 
     def stream(self, rate: int, rules: EventRules = DEFAULT_RULES) -> Stream:
         """A stream to push live audio to."""
+        if rules.weak_gap:
+            raise UsageError(
+                "A stream cannot wait to see if a weak cry counts. Leave out weak_gap."
+            )
         provenance = self.provenance(rules)
         frames = frame_stream(self.folder, self.info)
         if verifier := self._start_verifier():

@@ -63,4 +63,4 @@ class Timeline:
         rules = self._result.provenance.rules
         if threshold in (None, rules.threshold):  # Saved scores are rounded, and these are not.
             return list(map(tuple, self._result.cries.tolist()))
-        return self._scores.detection(replace(rules, threshold=threshold)).cries
+        return self._scores.detection(replace(rules, threshold=threshold, weak_gap=0)).cries

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cry_classifier.annotations.annotation import Provenance
@@ -24,6 +24,15 @@ from cry_classifier.study.store import Store, file_stamp, result_name
 __all__ = ["Result", "results_of"]
 log = logging.getLogger(__name__)
 DIGEST_DIGITS = 24
+WEAK_GAP = 30.0  # chosen on the validation days of benchmarks/diary.py
+
+
+def study_rules(rules: EventRules) -> EventRules:
+    """The model's threshold guards against false alarms, and alone it would count too few minutes.
+
+    So a study counts weak cries among sure ones too, unless it names a threshold.
+    """
+    return rules if rules.threshold or rules.weak_gap else replace(rules, weak_gap=WEAK_GAP)
 
 
 def results_of(
@@ -37,6 +46,7 @@ def results_of(
 
     Results are saved below `folder`, an output folder, or else in the user's cache.
     """
+    rules = study_rules(rules)
     items, store, made_by = list(recordings), Store.open(folder), detector.provenance(rules)
     known = [_saved_name(item, store, made_by) for item in items]
     unknown = [

@@ -26,6 +26,7 @@ def result_name(digest: str, made_by: Provenance) -> str:
         rules.threshold,
         rules.min_length,
         rules.merge_gap,
+        rules.weak_gap,
     )
     return f"{digest}-{short_digest(settings)}.npz"
 

@@ -73,3 +73,17 @@ def test_agreement():
         },
         abs=1e-4,
     )
+
+
+def test_weak_cries_count_only_in_a_run_with_a_sure_one():
+    heard = {0: 0.6, 50: 0.6, 70: 0.6, 90: 0.9, 100: 0.4, 110: 0.6, 135: 0.6, 170: 0.6, 180: 0.7}
+    scores = np.zeros(200)
+    scores[list(heard)] = list(heard.values())
+
+    def starts(weak_gap):
+        finder = EventFinder(EventRules(0.8, weak_gap=weak_gap), 1.0)
+        parts = np.array_split(scores, 7)
+        found = [cry for part in parts for cry in finder.push(np.sign(part), part)]
+        return [cry.start for cry in found + finder.finish(200)]
+
+    assert (starts(30), starts(0)) == ([50, 70, 90, 110, 135], [90])

@@ -27,7 +27,7 @@ def study(tmp_path):
 
 def test_a_result_holds_what_detect_finds(study):
     path, result = study / "P01/0.wav", results()[0]
-    (found,) = api.detect(path, measure=True)
+    (found,) = api.detect(path, measure=True, rules=api.EventRules(weak_gap=30))
     assert list(map(tuple, result.cries)) == found.cries != []
     assert result.pitches == pytest.approx([e.measures.pitch_median for e in found.events])
     assert result.cry_scores == pytest.approx([e.score for e in found.events])
