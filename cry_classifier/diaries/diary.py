@@ -1,6 +1,7 @@
 """A diary: crying by child, day and clock hour."""
 
 import logging
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,8 +22,10 @@ from cry_classifier.diaries.settings import DEFAULT_SETTINGS, DiarySettings
 from cry_classifier.diaries.timeline import timelines_of
 from cry_classifier.diaries.wording import counted
 from cry_classifier.inference.detector import Detector
+from cry_classifier.study import childproject
 from cry_classifier.study.listing import Saved, write_listing
 from cry_classifier.study.result import Result
+from cry_classifier.study.results import study_rules
 from cry_classifier.study.store import Store, result_name
 
 log = logging.getLogger(__name__)
@@ -93,6 +96,9 @@ def diary(
     Only audio with no saved result is decoded. `out` gets the tables, the report and the results.
     `shard=(i, n)` does a share of the work, and gives the days of the children that it has whole.
     """
+    paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    datasets = [] if out is None or shard else list(filter(childproject.is_dataset, paths))
+    to_export = list[Result]()
     detector, inputs = Detector.load(model, verifier), Inputs.find(paths, who)
     whole = set(inputs.by_child)
     if shard:
@@ -111,6 +117,7 @@ def diary(
                 owners[result.digest][result.recording.child] = result.file
             if store and result.saved_at:
                 saved.append(Saved(result.recording, store.adopt(result.saved_at)))
+        to_export += results if datasets else []
         if results and results[0].recording.child in whole:
             made.add_child(results)
     made.notes += _notes_on_all(made.days, owners.values())
@@ -118,6 +125,7 @@ def diary(
         write_listing(Path(out), saved, shard)
     if out is not None and made.days and not shard:
         made.write(out)
+        childproject.export(datasets, to_export, Path(out))
     return made
 
 
@@ -127,7 +135,7 @@ def _as_asked(
     """Without its audio a result is taken as it is, unless another kind was asked for."""
     if isinstance(result, Failure):
         return result
-    made_by, asked = result.provenance, detector.provenance(rules)
+    made_by, asked = result.provenance, detector.provenance(study_rules(rules))
     wanted: Provenance = replace(
         made_by,
         digest=asked.digest if model_was_named else made_by.digest,

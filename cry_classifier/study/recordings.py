@@ -14,6 +14,7 @@ from cry_classifier.common.tables import spelled_on_disk
 from cry_classifier.common.text import folded, some_of
 from cry_classifier.common.units import AnyPath
 from cry_classifier.jobs import batch
+from cry_classifier.study.childproject import RAW, is_dataset, read_dataset
 from cry_classifier.study.starts import DateOrder, Start, find_start
 from cry_classifier.study.table import Row, read_table
 
@@ -55,7 +56,10 @@ def find_recordings(
         given, table = [table], None
     found: list[_File | Failure] = []
     for path in given:
-        found += _listed(Path(path), date_order) if _is_table(path) else _below(path)
+        if _is_table(path):
+            found += _listed(Path(path), date_order)
+        else:
+            found += _of_dataset(path) if is_dataset(path) else _below(path)
     found = _each_once(found)
     files = [item for item in found if isinstance(item, _File)]
     if start and len(files) > 1:
@@ -118,6 +122,16 @@ def _listed(table: Path, order: DateOrder | None) -> list[_File | Failure]:
     if not rows:
         return [Failure(str(table), "this table lists no recordings")]
     return [*files, *_match_rows(table, rows, files)]
+
+
+def _of_dataset(folder: AnyPath) -> Iterator[_File | Failure]:
+    for each in read_dataset(folder):
+        if each.path.is_file():
+            row = Row(0, each.filename, each.child, each.start, each.birth_date)
+            yield _File(str(each.path), each.path, _absolute(Path(folder, RAW)), row)
+        else:
+            problem = "the dataset lists it, but it is not there; with DataLad, run `datalad get`"
+            yield Failure(str(each.path), problem)
 
 
 def _each_once(found: list[_File | Failure]) -> list[_File | Failure]:
