@@ -15,8 +15,8 @@ from cry_classifier.common.units import Array
 from cry_classifier.inference.scores import Scores
 
 NOT_RECORDED = 255
-SURE, LIKELY, POSSIBLE, FAINT = 0.95, 0.5, 0.2, 0.05
-BESIDE, AROUND = 2, 60  # windows to the nearest detection
+SURE, LIKELY, POSSIBLE, HINT, FAINT = 0.95, 0.5, 0.2, 0.11, 0.07  # chosen on validation days
+NEARBY = 30  # windows
 LOW_THRESHOLDS = (0.1, 0.2, 0.3, 0.4, EDGE)
 
 
@@ -32,13 +32,14 @@ class Stratum:
 
 
 STRATA = (
-    Stratum("detected, surely", 0.95, 0.08),
-    Stratum("detected", 0.7, 0.09),
-    Stratum("beside a detection, or nearly one", 0.3, 0.08),
-    Stratum("possible", 0.1, 0.05),
+    Stratum("detected, surely", 0.95, 0.07),
+    Stratum("detected", 0.7, 0.08),
+    Stratum("beside a likely cry", 0.4, 0.07),
+    Stratum("beside a possible cry", 0.15, 0.05, prior=0.3),
     # These hold most of a day, so half a cry among their few draws would outweigh all the rest.
-    Stratum("faint, or within a minute of a detection", 0.01, 0.1, prior=0.25),
-    Stratum("no sign of crying", 0.002, 0.2, prior=0.1),
+    Stratum("a faint sign, and a hint nearby", 0.02, 0.05, prior=0.15),
+    Stratum("a hint nearby", 0.003, 0.05, prior=0.07),
+    Stratum("no sign of crying", 0.001, 0.18, prior=0.08),
 )
 
 
@@ -66,17 +67,9 @@ class Windows:
         count = int(scores.summary.duration)
         detected = seconds_in_windows(cries, count) > 0
         peak = peaks(scores, np.arange(count + 1.0))
-        around = _within(detected, AROUND)
-        conditions = [
-            seconds_in_windows(scores.summary.observed_spans, count) == 0,
-            detected & (peak >= SURE),
-            detected,
-            _within(detected, BESIDE) | (peak >= LIKELY),
-            (peak >= POSSIBLE) | (around & (peak >= FAINT)),
-            around | (peak >= FAINT),
-        ]
-        strata = np.select(conditions, [NOT_RECORDED, *range(len(STRATA) - 1)], len(STRATA) - 1)
-        return cls(strata.astype(np.uint8), _levels(scores, rules, count))
+        strata = stratify(detected, peak)
+        strata[seconds_in_windows(scores.summary.observed_spans, count) == 0] = NOT_RECORDED
+        return cls(strata, _levels(scores, rules, count))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -87,6 +80,20 @@ class Windows:
         buffer = io.BytesIO()
         np.savez_compressed(buffer, strata=self.strata, levels=self.levels)
         write_file(path, buffer.getvalue())
+
+
+def stratify(detected: Array, peak: Array) -> Array:
+    """Crying comes in bouts, so a window's neighbours say much about it."""
+    hinted = _within(peak >= HINT, NEARBY)
+    conditions = [
+        detected & (peak >= SURE),
+        detected,
+        _within(detected | (peak >= LIKELY), 1),
+        _within(peak >= POSSIBLE, 1),
+        _within(peak >= FAINT, 1) & hinted,
+        hinted,
+    ]
+    return np.select(conditions, range(len(conditions)), len(conditions)).astype(np.uint8)
 
 
 def peaks(scores: Scores, edges: Array) -> Array:

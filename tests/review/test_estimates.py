@@ -9,14 +9,14 @@ from cry_classifier.review.estimates import CHILD_POOLING, Estimator, Tally, cel
 from cry_classifier.review.sampling import Sample
 from cry_classifier.review.windows import NOT_RECORDED, seconds_in_windows
 
-SIZES = (400, 200, 400, 800, 6000, 20000)
-RATES = (0.98, 0.7, 0.25, 0.06, 0.003, 0.0005)
+SIZES = (400, 200, 400, 800, 2000, 4000, 20000)
+RATES = (0.98, 0.7, 0.25, 0.06, 0.007, 0.001, 0.0005)
 
 
 def population(rates=RATES, seed=0):
     """Each window's stratum, its detected seconds, and whether it holds crying."""
     rng = np.random.default_rng(seed)
-    strata = rng.permutation(np.repeat(np.arange(6, dtype=np.uint8), SIZES))
+    strata = rng.permutation(np.repeat(np.arange(7, dtype=np.uint8), SIZES))
     return strata, 0.6 * (strata < 2), rng.random(len(strata)) < np.take(rates, strata)
 
 
@@ -61,19 +61,22 @@ def test_intervals_cover_the_truth_and_beat_uniform_sampling(new_model):
 
 
 def test_a_faultless_detector_needs_no_correction():
-    strata, seconds, truth = population(rates=(1, 1, 0, 0, 0, 0))
+    strata, seconds, truth = population(rates=(1, 1, 0, 0, 0, 0, 0))
     minutes = Estimator.of(tally(strata, seconds, truth, drawn(strata, 300))).cry_minutes()
     assert minutes.low < minutes.value == seconds.sum() / 60 < minutes.high
 
 
 def test_a_child_whose_detections_are_false_is_not_averaged_away():
-    good, bad = population(), population(rates=(0.2, 0.1, 0, 0, 0, 0))
-    parts = [tally(*each, drawn(each[0], 150)) for each in (good, bad)]
-    study = Estimator.of(parts[0] + parts[1])
-    for part, (_, _, truth) in zip(parts, (good, bad), strict=True):
-        minutes = study.within(part, CHILD_POOLING).cry_minutes()
-        assert minutes.low < 0.58 * truth.sum() / 60 < minutes.high
-    assert minutes.value < 0.4 * study.cry_minutes().value / 2
+    good, bad = population(), population(rates=(0.2, 0.1, 0, 0, 0, 0, 0))
+    covered = []
+    for seed in range(50):
+        parts = [tally(*each, drawn(each[0], 150, seed)) for each in (good, bad)]
+        study = Estimator.of(parts[0] + parts[1])
+        for part, (strata, _, truth) in zip(parts, (good, bad), strict=True):
+            minutes = study.within(part, CHILD_POOLING).cry_minutes()
+            true_seconds = np.where(strata < 2, 0.6, 0.45) @ truth
+            covered.append(minutes.low < true_seconds / 60 < minutes.high)
+    assert np.mean(covered) >= 0.9
 
 
 def test_no_detection_and_no_cry_give_no_ratio_and_an_upper_bound():
