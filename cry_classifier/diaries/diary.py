@@ -5,6 +5,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from cry_classifier.diaries import rows
 from cry_classifier.diaries.days import Day, days_of
 from cry_classifier.diaries.episodes import Episodes
 from cry_classifier.diaries.inputs import Inputs, WhoAndWhen
+from cry_classifier.diaries.notes import Note, Notes
 from cry_classifier.diaries.periods import Period, periods_of
 from cry_classifier.diaries.settings import DEFAULT_SETTINGS, DiarySettings
 from cry_classifier.diaries.timeline import timelines_of
@@ -39,8 +41,12 @@ class Diary:
     periods: list[Period] = field(default_factory=list, repr=False)
     """The same time, cut so that a night is whole."""
     failures: list[Failure] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    """What a reader of the figures should know."""
+    notes: Notes = field(default_factory=Notes)
+    """Sentences that a reader of the figures should see."""
+
+    @property
+    def by_child(self) -> dict[str, list[Day]]:
+        return {child: list(days) for child, days in groupby(self.days, lambda day: day.child)}
 
     def add_child(self, results: Sequence[Result]) -> None:
         """Add the days of one child, from all of its results."""
@@ -120,7 +126,8 @@ def diary(
         to_export += results if datasets else []
         if results and results[0].recording.child in whole:
             made.add_child(results)
-    made.notes += _notes_on_all(made.days, owners.values())
+    made.notes.add(Note.SHARED, (" = ".join(of.values()) for of in owners.values() if len(of) > 1))
+    made.notes.add(Note.BEFORE_BIRTH, sorted({d.child for d in made.days if (d.age_days or 0) < 0}))
     if out is not None and saved:
         write_listing(Path(out), saved, shard)
     if out is not None and made.days and not shard:
@@ -146,19 +153,3 @@ def _as_asked(
         return result
     problem = "its cries were found with another model, verifier or threshold; that needs the audio"
     return Failure(result.file, problem)
-
-
-def _notes_on_all(days: list[Day], owners: Iterable[dict[str, str]]) -> list[str]:
-    shared = [" = ".join(files.values()) for files in owners if len(files) > 1]
-    undated = [day.recordings[0].recording.name for day in days if not day.date]
-    unborn = [day.child for day in days if (day.age_days or 0) < 0]
-    listed = {
-        "The same audio is under more than one child, and counts for each": shared,
-        "No start time was found, so times count from the beginning of": undated,
-        "There are recordings from before the birth date of": unborn,
-    }
-    return [
-        f"{words}: {some_of(list(dict.fromkeys(names)))}."
-        for words, names in listed.items()
-        if names
-    ]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cry_classifier.common.outputs import FolderFiles
 from cry_classifier.common.storage import as_bytes, locked
+from cry_classifier.diaries.report import REPORT, report_files
 from cry_classifier.diaries.rows import COLUMNS, table_csv
 from cry_classifier.study.store import Store
 
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
     from cry_classifier.diaries.diary import Diary
 
 log = logging.getLogger(__name__)
-
-REPORT = "report.html"
 
 
 def write_outputs(diary: "Diary", folder: Path) -> Path:
@@ -31,3 +30,4 @@ def write_outputs(diary: "Diary", folder: Path) -> Path:
 def _contents(diary: "Diary") -> Iterator[tuple[str, str]]:
     for unit in COLUMNS:
         yield f"{unit}s.csv", table_csv(unit, diary.days, diary.settings)
+    yield from report_files(diary)

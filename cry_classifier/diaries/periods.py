@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise
 
 import numpy as np
@@ -29,6 +30,12 @@ class Period:
     cry_seconds: Seconds
     episodes: list[Episode]
     longest_quiet: Quiet | None
+
+    @property
+    def crosses_midnight(self) -> bool:
+        return (
+            len({time.date() for time in (self.start, self.end) if isinstance(time, datetime)}) > 1
+        )
 
 
 def periods_of(found: Episodes, first_hour: int) -> Iterator[Period]:

@@ -9,10 +9,10 @@ import numpy as np
 
 from cry_classifier.annotations.annotation import Provenance
 from cry_classifier.annotations.spans import merged, total, without
-from cry_classifier.common.text import some_of
 from cry_classifier.common.units import Array, Seconds, Span
 from cry_classifier.diaries.clock import SMALL_OVERLAP, Clock, readings, settle
 from cry_classifier.diaries.intervals import DIGITS, as_spans, touching
+from cry_classifier.diaries.notes import Note, Notes
 from cry_classifier.diaries.settings import DiarySettings
 from cry_classifier.study.recordings import StudyRecording
 from cry_classifier.study.result import Result
@@ -31,6 +31,11 @@ class Placed:
     signal_seconds: Seconds
     counted: list[Span]
     """On the timeline: what has a signal, and was not heard in an earlier recording."""
+
+    @property
+    def overlaps(self) -> bool:
+        lost = self.signal_seconds - total(self.counted)
+        return lost > min(SMALL_OVERLAP, self.signal_seconds / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +88,7 @@ def _earliest_longest(pair: tuple[Seconds, Result]) -> tuple[Seconds, Seconds]:
 
 
 def timelines_of(
-    results: Sequence[Result], settings: DiarySettings, notes: list[str]
+    results: Sequence[Result], settings: DiarySettings, notes: Notes
 ) -> Iterator[Timeline]:
     """One child's timeline, then one for each recording with no start. Adds to `notes`."""
     results = _without_copies(results, notes)
@@ -95,39 +100,22 @@ def timelines_of(
         zone = zone_named(settings.recorder_timezone) if settings.recorder_timezone else clock.zone
         choices = [readings(time, zone) for time in times]
         starts = settle(choices, [each.duration for each in results_dated])
-        if twice := [r.file for r, each in zip(results_dated, choices, strict=True) if each[1:]]:
-            notes.append(
-                "These began in the hour that comes twice as the clocks go back. Each was placed "
-                f"where it follows on from the others, or else the first time: {some_of(twice)}."
-            )
+        twice = (r.file for r, each in zip(results_dated, choices, strict=True) if each[1:])
+        notes.add(Note.REPEATED_HOUR, twice)
         timeline = Timeline.join(results_dated, starts, clock)
-        _note_overlaps(timeline, notes)
+        notes.add(Note.OVERLAPS, (r.recording.name for r in timeline.recordings if r.overlaps))
         yield timeline
     for result in results:
         if not result.recording.start:
+            notes.add(Note.NO_START, [result.file])
             yield Timeline.join([result], [0.0], None)
 
 
-def _without_copies(results: Sequence[Result], notes: list[str]) -> list[Result]:
+def _without_copies(results: Sequence[Result], notes: Notes) -> list[Result]:
     """Of copies, one with a start is kept. Files with no signal are alike without being copies."""
     kept: dict[object, Result] = {}
-    copies = []
     for result in sorted(results, key=lambda r: (r.recording.start is None, r.file.count("/"))):
         first = kept.setdefault(result.digest if len(result.observed) else id(result), result)
         if first is not result:
-            copies.append(f"{result.file} (of {first.file})")
-    if copies:
-        notes.append(f"These are copies, and count only once: {some_of(copies)}.")
+            notes.add(Note.COPIES, [f"{result.file} (of {first.file})"])
     return list(kept.values())
-
-
-def _note_overlaps(timeline: Timeline, notes: list[str]) -> None:
-    if names := [
-        each.recording.name
-        for each in timeline.recordings
-        if each.signal_seconds - total(each.counted) > min(SMALL_OVERLAP, each.signal_seconds / 2)
-    ]:
-        notes.append(
-            f"These overlap other recordings of {timeline.child}, and that time counts only once: "
-            f"{some_of(names)}."
-        )

@@ -11,6 +11,7 @@ from cry_classifier.diaries.periods import Period
 from cry_classifier.inference.model_folder import BUNDLED
 from cry_classifier.study.recordings import UNNAMED_CHILD
 
+MAX_LISTED = 8
 UNDERCOUNT = (
     "The detector counts about three quarters of the crying seconds that a person would mark, "
     "and fewer from across a room or under talk and music."
@@ -53,15 +54,17 @@ def clock_time(time: Time) -> str:
     return f"{time:%H:%M}" + side * comes_twice
 
 
-def heading(period: Period) -> str:
+def when(period: Period) -> str:
     start, end = period.start, period.end
-    if isinstance(start, datetime) and isinstance(end, datetime):
-        last_day = f"{end:%a} {end.day} {end:%b}, " * (end.date() != start.date())
-        when = f"{start:%a} {start.day} {start:%b %Y}, {clock_time(start)} to {last_day}"
-        when += clock_time(end)
-    else:
-        when = f"{period.recording} (no start time: times count from its beginning)"
-    return when if period.child == UNNAMED_CHILD else f"{period.child}: {when}"
+    if not (isinstance(start, datetime) and isinstance(end, datetime)):
+        return f"{period.recording} (no start time: times count from its beginning)"
+    last_day = f"{end:%a} {end.day} {end:%b}, " * (end.date() != start.date())
+    first_day = f"{start:%a} {start.day} {start:%b %Y}"
+    return f"{first_day}, {clock_time(start)} to {last_day}{clock_time(end)}"
+
+
+def heading(period: Period) -> str:
+    return f"{period.child}: " * (period.child != UNNAMED_CHILD) + when(period)
 
 
 def plain_lines(period: Period) -> list[str]:
@@ -72,9 +75,11 @@ def plain_lines(period: Period) -> list[str]:
     brief = period.cry_seconds - crying
     if episodes:
         span = sum(episode.span_seconds for episode in episodes)
+        longest = sorted(range(len(episodes)), key=lambda index: -episodes[index].span_seconds)
+        listed = ", ".join(_told(episodes[index]) for index in sorted(longest[:MAX_LISTED]))
+        which = f". The {MAX_LISTED} longest" * (len(episodes) > MAX_LISTED)
         lines += [
-            f"{counted(len(episodes), 'episode')}, {length(span)} in all: "
-            f"{', '.join(map(_told, episodes))}.",
+            f"{counted(len(episodes), 'episode')}, {length(span)} in all{which}: {listed}.",
             f"Without the pauses, that is {length(crying)} of crying."
             + f" Brief cries add {length(brief)}." * (brief >= 1),
         ]

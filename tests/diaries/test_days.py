@@ -14,6 +14,7 @@ from cry_classifier.annotations.annotation import Provenance
 from cry_classifier.diaries import wording
 from cry_classifier.diaries.days import CountedSpan
 from cry_classifier.diaries.intervals import medians_between
+from cry_classifier.diaries.notes import Note
 from cry_classifier.study.recordings import StudyRecording
 from cry_classifier.study.result import Result
 from cry_classifier.study.starts import Start
@@ -111,7 +112,7 @@ def test_overlaps_count_once_and_a_second_recorder_fills_dead_time():
     assert (day.recorded_seconds, day.cry_seconds) == (1300, 25)
     spans = [("a", 0, 700), ("a", 900, 1000), ("b", 400, 600), ("b", 700, 1000)]
     assert day.counted == [CountedSpan(*span) for span in spans]
-    assert "overlap" in made.notes[0]
+    assert made.notes.names[Note.OVERLAPS] == ["b"]
 
 
 def test_a_copy_counts_once_whatever_its_name_says():
