@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
+from typing import Self
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -16,6 +17,7 @@ from cry_classifier.common.units import Array, Seconds
 from cry_classifier.study.zones import places, zone_named
 
 HOUR, DAY = 3600, 86400
+STATED = "as the recordings state"
 SMALL_OVERLAP: Seconds = 60.0
 """Files that follow each other can seem to overlap by this much, if their names give minutes."""
 
@@ -28,21 +30,8 @@ class Clock:
     """Why this zone, in words that follow its name."""
 
     @classmethod
-    def choose(cls, named: str | None, source: str, starts: Sequence[datetime]) -> "Clock":
-        """The zone that was named, else one that fits the starts' offsets from UTC."""
-        if named:
-            return cls(zone_named(named), str(zone_named(named)), source)
-        local = get_localzone()
-        # A start in UTC says nothing of the local clock.
-        stated = tuple((start.timestamp(), o) for start in starts if (o := start.utcoffset()))
-        if _fits(local, stated):
-            return cls(local, str(local), "this computer's zone")
-        zones = list(dict.fromkeys(zone for s in starts if s.utcoffset() and (zone := s.tzinfo)))
-        name = " and ".join(map(str, zones))
-        if len(zones) > 1 and (zone := _place_with(stated)):
-            return cls(zone, name, "as the recordings state")
-        first = "the first of the offsets that" if len(zones) > 1 else "as"
-        return cls(zones[0], str(zones[0]), f"{first} the recordings state")
+    def named(cls, name: str, source: str) -> Self:
+        return cls(zone_named(name), str(zone_named(name)), source)
 
     def at(self, moment: Seconds) -> datetime:
         return datetime.fromtimestamp(moment, self.zone)
@@ -67,6 +56,19 @@ class Clock:
         hours = (divmod(first_hour + later, 24) for later in range(24))
         edges = {self.moment_of(day + timedelta(d), h, fold) for d, h in hours for fold in (0, 1)}
         return np.array([*sorted(edge for edge in edges if start <= edge < end), end])
+
+
+def clocks_of(starts: Sequence[datetime]) -> list[Clock]:
+    """A clock for each start where no zone was named: one for all, unless the child travelled."""
+    # A start in UTC says nothing of the local clock.
+    stated = tuple((start.timestamp(), offset) for start in starts if (offset := start.utcoffset()))
+    if _fits(local := get_localzone(), stated):
+        return [Clock(local, str(local), "this computer's zone")] * len(starts)
+    zones = list(dict.fromkeys(zone for s in starts if s.utcoffset() and (zone := s.tzinfo)))
+    if len(zones) > 1 and (place := _place_with(stated)):
+        return [Clock(place, " and ".join(map(str, zones)), STATED)] * len(starts)
+    own = ((start.utcoffset() and start.tzinfo) or zones[0] for start in starts)
+    return [Clock(zone, str(zone), STATED) for zone in own]
 
 
 def _fits(zone: tzinfo, stated: Sequence[tuple[Seconds, timedelta]]) -> bool:

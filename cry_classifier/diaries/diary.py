@@ -12,7 +12,7 @@ from typing import Any
 from cry_classifier.annotations.annotation import Provenance
 from cry_classifier.annotations.events import DEFAULT_RULES, EventRules
 from cry_classifier.common.errors import Failure
-from cry_classifier.common.text import printable, some_of
+from cry_classifier.common.text import folded, printable, some_of
 from cry_classifier.common.units import AnyPath
 from cry_classifier.diaries import rows
 from cry_classifier.diaries.days import Day, days_of
@@ -126,8 +126,7 @@ def diary(
         to_export += results if datasets else []
         if results and results[0].recording.child in whole:
             made.add_child(results)
-    made.notes.add(Note.SHARED, (" = ".join(of.values()) for of in owners.values() if len(of) > 1))
-    made.notes.add(Note.BEFORE_BIRTH, sorted({d.child for d in made.days if (d.age_days or 0) < 0}))
+    _note_doubts(made, owners.values())
     if out is not None and saved:
         write_listing(Path(out), saved, shard)
     if out is not None and made.days and not shard:
@@ -153,3 +152,13 @@ def _as_asked(
         return result
     problem = "its cries were found with another model, verifier or threshold; that needs the audio"
     return Failure(result.file, problem)
+
+
+def _note_doubts(made: Diary, owners: Iterable[dict[str, str]]) -> None:
+    """`owners` has, for each distinct audio, its file's name by child."""
+    spellings = defaultdict(list)
+    for child in made.by_child:
+        spellings[folded(child).lstrip("0")].append(child)
+    made.notes.add(Note.SHARED, (" = ".join(files.values()) for files in owners if len(files) > 1))
+    made.notes.add(Note.ALIKE, (" and ".join(names) for names in spellings.values() if names[1:]))
+    made.notes.add(Note.BEFORE_BIRTH, sorted({d.child for d in made.days if (d.age_days or 0) < 0}))

@@ -72,22 +72,21 @@ def minutes_a_day(days: Sequence[Day]) -> Chart:
     """A column for each day, over a strip that shows how much of it was recorded."""
     scale = scale_to(max(max(d.episode_seconds or 0, d.cry_seconds or 0) for d in days) / 60)
     legend = {"crying": CRYING, "episodes, with pauses": SPAN, "share of the day recorded": COVERED}
-    chart, dates = _columns("minutes", "Minutes a day", scale, legend), [day.date for day in days]
-    first, last = dates[0], dates[-1]
-    assert first
-    assert last
+    chart = _columns("minutes", "Minutes a day", scale, legend)
+    dates = [day.date for day in days if day.date]
     # Missed days keep their places, unless the recordings are only now and then.
-    if (count := (last - first).days + 1) <= 3 * len(days):
-        dates = [first + timedelta(later) for later in range(count)]
-    slot, places = WIDTH / len(dates), {date: index for index, date in enumerate(dates)}
-    for day in days:
-        index = places[day.date]
+    places: Sequence[int] = range(len(days))
+    if dates == sorted(set(dates)) and (dates[-1] - dates[0]).days < 3 * len(days):
+        places = [(date - dates[0]).days for date in dates]
+        dates = [dates[0] + timedelta(later) for later in range(places[-1] + 1)]
+    slot = WIDTH / len(dates)
+    for index, day in zip(places, days, strict=True):
         minutes = {SPAN: (day.episode_seconds or 0) / 60, CRYING: (day.cry_seconds or 0) / 60}
         heights = {ink: value / scale[-1] for ink, value in minutes.items()}
         _column(chart, index, slot, heights, day.recorded_seconds / day.day_seconds, _about(day))
     chart.x_ticks = [
-        Tick((places[date] + 0.5) * slot, f"{date.day} {date:%b}")
-        for date in filter(None, dates[:: math.ceil(len(dates) / 5)])
+        Tick((index + 0.5) * slot, f"{date.day} {date:%b}")
+        for index, date in list(enumerate(dates))[:: math.ceil(len(dates) / 5)]
     ]
     return chart
 

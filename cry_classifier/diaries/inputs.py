@@ -13,7 +13,7 @@ from cry_classifier.annotations.annotation import Annotation
 from cry_classifier.annotations.events import EventRules
 from cry_classifier.audio.files import AUDIO_SUFFIXES, is_hidden
 from cry_classifier.common.errors import Failure, InputError, UsageError
-from cry_classifier.common.storage import short_digest
+from cry_classifier.common.storage import GENERATED_MARK, short_digest
 from cry_classifier.common.units import AnyPath
 from cry_classifier.inference.detector import Detector
 from cry_classifier.jobs.batch import in_shard
@@ -138,9 +138,11 @@ def _with_child(item: Item, child: str) -> Item:
 
 
 def _visible_below(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with its files' names. Of one that `cry` wrote, such as clips, there are none."""
     for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not is_hidden(name))
-        yield Path(parent), [name for name in files if not is_hidden(name)]
+        is_ours = GENERATED_MARK in files
+        folders[:] = sorted(name for name in folders if not (is_ours or is_hidden(name)))
+        yield Path(parent), [name for name in files if not (is_ours or is_hidden(name))]
 
 
 def _holds_audio(path: Path) -> bool:

@@ -15,6 +15,7 @@ class Note(Enum):
         "follows on from the others, or else the first time"
     )
     NO_START = "No start time was found, so times count from the beginning of"
+    ALIKE = "These names are alike, but count as different children"
     BEFORE_BIRTH = "There are recordings from before the birth date of"
 
 

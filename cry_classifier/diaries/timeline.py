@@ -1,5 +1,6 @@
 """One child's recordings joined in time, with every moment counted at most once."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -10,7 +11,7 @@ import numpy as np
 from cry_classifier.annotations.annotation import Provenance
 from cry_classifier.annotations.spans import merged, total, without
 from cry_classifier.common.units import Array, Seconds, Span
-from cry_classifier.diaries.clock import SMALL_OVERLAP, Clock, readings, settle
+from cry_classifier.diaries.clock import HOUR, SMALL_OVERLAP, Clock, clocks_of, readings, settle
 from cry_classifier.diaries.intervals import DIGITS, as_spans, touching
 from cry_classifier.diaries.notes import Note, Notes
 from cry_classifier.diaries.settings import DiarySettings
@@ -50,13 +51,11 @@ class Timeline:
     pitches: Array
 
     @classmethod
-    def join(
-        cls, results: Sequence[Result], starts: Sequence[Seconds], clock: Clock | None
-    ) -> Self:
-        """Where recordings overlap, the one that began first counts."""
+    def join(cls, results: Sequence[tuple[Seconds, Result]], clock: Clock | None) -> Self:
+        """From starts and results, in order. Where they overlap, the first counts."""
         placed, cries, pitches = [], [as_spans([])], [np.zeros(0, np.float32)]
         recent: list[Span] = []
-        for start, result in sorted(zip(starts, results, strict=True), key=_earliest_longest):
+        for start, result in results:
             observed = list(map(tuple, (start + result.observed).round(DIGITS).tolist()))
             recent = [span for span in recent if span[1] > start]
             counted = without(observed, recent)
@@ -75,7 +74,7 @@ class Timeline:
         # Two monitors of one name can log the same cry.
         every[:, 1] = np.maximum.accumulate(every[:, 1])
         every[1:, 0] = np.maximum(every[1:, 0], every[:-1, 1])
-        child = results[0].recording.child
+        child = placed[0].recording.child
         return cls(child, clock, placed, recorded, every, np.concatenate(pitches)[order])
 
     @property
@@ -83,32 +82,49 @@ class Timeline:
         return next(filter(None, (each.recording.birth_date for each in self.recordings)), None)
 
 
-def _earliest_longest(pair: tuple[Seconds, Result]) -> tuple[Seconds, Seconds]:
-    return pair[0], -pair[1].duration
-
-
 def timelines_of(
     results: Sequence[Result], settings: DiarySettings, notes: Notes
 ) -> Iterator[Timeline]:
-    """One child's timeline, then one for each recording with no start. Adds to `notes`."""
+    """One child's timeline, then one for each recording with no start.
+
+    A child who moves to another time zone gets another timeline there.
+    """
     results = _without_copies(results, notes)
-    if dated := [(each, each.recording.start.time) for each in results if each.recording.start]:
-        results_dated, times = zip(*dated, strict=True)
-        in_table = next(filter(None, (each.recording.timezone for each in results)), None)
-        source = "from the table" if in_table else "as given"
-        clock = Clock.choose(in_table or settings.timezone, source, times)
-        zone = zone_named(settings.recorder_timezone) if settings.recorder_timezone else clock.zone
-        choices = [readings(time, zone) for time in times]
-        starts = settle(choices, [each.duration for each in results_dated])
-        twice = (r.file for r, each in zip(results_dated, choices, strict=True) if each[1:])
-        notes.add(Note.REPEATED_HOUR, twice)
-        timeline = Timeline.join(results_dated, starts, clock)
+    for clock, stay in _stays([each for each in results if each.recording.start], settings, notes):
+        timeline = Timeline.join(stay, clock)
         notes.add(Note.OVERLAPS, (r.recording.name for r in timeline.recordings if r.overlaps))
         yield timeline
     for result in results:
         if not result.recording.start:
             notes.add(Note.NO_START, [result.file])
-            yield Timeline.join([result], [0.0], None)
+            yield Timeline.join([(0.0, result)], None)
+
+
+def _stays(
+    dated: list[Result], settings: DiarySettings, notes: Notes
+) -> list[tuple[Clock, list[tuple[Seconds, Result]]]]:
+    """Each clock, with the moments at which its recordings begin."""
+    times = [each.recording.start.time for each in dated if each.recording.start]
+    if first := next(filter(None, (each.recording.timezone for each in dated)), None):
+        clocks = [Clock.named(each.recording.timezone or first, "from the table") for each in dated]
+    elif settings.timezone:
+        clocks = [Clock.named(settings.timezone, "as given")] * len(dated)
+    else:
+        clocks = clocks_of(times)
+    recorder = settings.recorder_timezone and zone_named(settings.recorder_timezone)
+    choices = [readings(t, recorder or clock.zone) for t, clock in zip(times, clocks, strict=True)]
+    notes.add(Note.REPEATED_HOUR, (r.file for r, c in zip(dated, choices, strict=True) if c[1:]))
+    starts = settle(choices, [each.duration for each in dated])
+    stays: list[tuple[Clock, list[tuple[Seconds, Result]]]] = []
+    end = -math.inf
+    for start, result, clock in sorted(
+        zip(starts, dated, clocks, strict=True), key=lambda each: (each[0], -each[1].duration)
+    ):
+        if not stays or (clock != stays[-1][0] and start > end + HOUR):
+            stays.append((clock, []))
+        stays[-1][1].append((start, result))
+        end = max(end, start + result.duration)
+    return stays
 
 
 def _without_copies(results: Sequence[Result], notes: Notes) -> list[Result]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from cry_classifier.common import tables
@@ -22,15 +22,15 @@ CHILD = "(child|baby|infant|kid|participant|subject|patient)"
 SPELLINGS = {
     "path": "(audio|wav|sound|recording|rel|relative|full)?(file|path|filename|filepath)|audio|wav",
     "child": f"{CHILD}(id|name|no|nr|num|number|code)?",
-    "start": "(recording|rec|local)?((start|begin)(ed|s)?(date)?(and)?time|start|started|began"
-    "|startedat|begin|datetime|timestamp|time)|recorded(at)?",
+    "start": "(recording|rec|local|utc)?((start|begin)(ed|s)?(date)?(and)?time|start|started|began"
+    "|startedat|begin|datetime|timestamp|time|recorded(at)?)(local|utc|gmt)?",
     "date": "(recording|rec|start)?date(iso|recorded|ofrecording)?",
     "birth": f"{CHILD}?(birth(date|day)?|dateofbirth|dob|born)",
     "zone": "(time)?zone|tz",
 }
 # These stand in only where no column has one of the names above.
 VAGUE = {"path": "recording(name)?", "child": "(study)?id|name|code|[ps]id|family(id)?"}
-HINT = re.compile(r"(?i)[(\[](?![^)\]]*(utc|gmt)).*[)\]]")  # as in "start (dd/mm/yyyy)"
+HINT = re.compile(r"(?i)[(\[](?![^)\]]*(utc|gmt)).*[)\]]")
 EXCEL_EPOCH, EXCEL_DATE = datetime(1899, 12, 30), re.compile(r"[3-6]\d{4}([.,]\d+)?")
 TIME_ONLY = re.compile(r"(?i)\d\d?([:.h]\d\d){0,2} ?([ap]\.?m\.?)?")
 
@@ -48,21 +48,28 @@ class Row:
 def read_table(table: Path, order: DateOrder | None = None) -> list[Row]:
     """The rows, with their paths as written. A table that cannot be trusted is a UsageError."""
     try:
-        cells = _cells(table)
+        names, cells = _cells(table)
     except InputError as error:
         raise UsageError(str(error)) from error
-    order = order or _order_shown(cells.values())
-    rows = []
+    order = order or _order_shown(names.values(), cells.values())
+    in_utc = bool({"utc", "gmt"} & set(tables.words_of(names.get("start", ""))))
+    rows, births = [], dict[str, date]()
     for line, named in cells.items():
         try:
-            rows.append(_row(line, named, order))
+            rows.append(row := _row(line, named, order, in_utc))
+            if (
+                row.child
+                and (born := row.birth_date)
+                and births.setdefault(row.child, born) != born
+            ):
+                raise ValueError(f"an earlier line gives {row.child} another birth date")
         except (ValueError, CryError) as error:
             raise UsageError(f"{table}, line {line}: {str(error).rstrip('.')}.") from None
     return rows
 
 
-def _cells(table: Path) -> dict[int, dict[str, str]]:
-    """By line, each cell under its column's role."""
+def _cells(table: Path) -> tuple[dict[str, str], dict[int, dict[str, str]]]:
+    """The columns' names and, by line, the cells, each under its column's role."""
     if table.suffix.lower() in (".xls", ".xlsx", ".ods", ".numbers"):
         raise InputError(f"{table} is a spreadsheet. Save it as 'CSV UTF-8', and give that.")
     text = read_text(table)
@@ -82,7 +89,7 @@ def _cells(table: Path) -> dict[int, dict[str, str]]:
         roles |= dict.fromkeys(rivals, role)
     if unused := [name for index, name in enumerate(header.names) if name and index not in roles]:
         log.warning("%s: these columns are not used: %s", table, printable(", ".join(unused)))
-    return {
+    return {role: header.names[index] for index, role in roles.items()}, {
         line: {role: "".join(row[index : index + 1]) for index, role in roles.items()}
         for line, row in tables.table_rows(table, text, header)
     }
@@ -101,8 +108,11 @@ def _columns_for(role: str, names: Sequence[str]) -> list[int]:
     return []
 
 
-def _order_shown(rows: Iterable[dict[str, str]]) -> DateOrder | None:
+def _order_shown(names: Iterable[str], rows: Iterable[dict[str, str]]) -> DateOrder | None:
     """One 13/03/2026 settles every date of a table, unless a 03/14/2026 stands against it."""
+    for name in names:  # as in "start (dd/mm/yyyy)"
+        if hint := re.search(r"\b(d+\Wm+|m+\Wd+)\Wy", name.lower()):
+            return "dmy" if hint[0].startswith("d") else "mdy"
     cells = (row.get(role, "") for row in rows for role in ("start", "date", "birth"))
     dates = [found for cell in cells if (found := re.match(r"(\d\d?)\D(\d\d?)\D\d{4}", cell))]
     day_first, month_first = (any(int(each[field]) > 12 for each in dates) for field in (1, 2))
@@ -111,7 +121,7 @@ def _order_shown(rows: Iterable[dict[str, str]]) -> DateOrder | None:
     return "dmy" if day_first else "mdy"
 
 
-def _row(line: int, cells: dict[str, str], order: DateOrder | None) -> Row:
+def _row(line: int, cells: dict[str, str], order: DateOrder | None, in_utc: bool) -> Row:
     for role, cell in cells.items():
         tables.check_cell(role, cell)
     for role in ("path", "child"):
@@ -127,11 +137,14 @@ def _row(line: int, cells: dict[str, str], order: DateOrder | None) -> Row:
         start = day
     if zone:
         zone_named(zone)
+    began = _start(start, order) if start else None
+    if began and in_utc and not began.time.tzinfo:
+        began = Start(began.time.replace(tzinfo=UTC), SOURCE)
     return Row(
         line,
         cells["path"],
         cells.get("child"),
-        _start(start, order) if start else None,
+        began,
         _date(birth, order) if birth else None,
         zone or None,
     )

@@ -9,6 +9,7 @@ from builders import cry, crying, save
 
 import cry_classifier as api
 from cry_classifier.annotations.listen_log import LoggedCry, LogWriter, Stretch
+from cry_classifier.common.storage import GENERATED_MARK
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
@@ -110,6 +111,7 @@ def test_a_monitors_log_is_read():
     log = LogWriter("logs/nursery", "nursery", api.Detector.load().provenance())
     log.append(Stretch(start, start + timedelta(minutes=10), (heard,)))
     log.append(Stretch(start + timedelta(minutes=20), start + timedelta(minutes=50)))
+    save(Path("logs/clips/20260301_235500.wav"), crying()).with_name(GENERATED_MARK).touch()
     days = [
         (d["child"], d["recorded_seconds"], d["cry_seconds"]) for d in diary("logs", "--json").lines
     ]

@@ -161,6 +161,13 @@ def test_zones():
     assert day.date == date(2026, 7, 2)
 
 
+def test_a_child_who_travels_keeps_the_local_clock():
+    stated = "2026-01-05T22:30+09:00", "2026-01-07T22:30-05:00", "2026-01-09T22:30+09:00"
+    assert first_episode(*stated, timezone=None) == ["05 22:30", "07 22:30", "09 22:30"]
+    at_once = "2026-01-05T22:30+09:00", "2026-01-05T08:30-05:00"
+    assert first_episode(*at_once, timezone=None) == ["05 22:30"]
+
+
 def test_a_recording_with_no_start_has_elapsed_time_of_its_own():
     made = diary(result(None, 2.5 * HOUR, bout(4800, 39), audio="memo.m4a"), result(None, 60))
     assert (made.days[0].date, made.days[0].episodes[0].start, len(made.days)) == (None, 4800, 2)

@@ -25,6 +25,7 @@ def test_what_is_shared_holds_names_as_text_and_no_path(tmp_path, deaf_detector)
     assert "&lt;b&gt;&amp;amp;" in page
     assert "<i>undated" not in page
     assert not re.search(r'src=|<script|<link|href="[^#]|url\([^#]', page)
+    assert "alike, but count as different children: P01 and p01" in page
     assert "Left out, as unusable: 1 input" in page
     assert "\n001,2026-03-01," in shared["days.csv"]
     assert "\n'=SUM(A1),2026-03-01," in shared["days.csv"]

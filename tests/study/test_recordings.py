@@ -71,6 +71,13 @@ def test_a_table_as_people_save_it(text):
     assert (found.child, found.start.time, found.birth_date) == ("001", NIGHT, date(2025, 12, 25))
 
 
+def test_a_header_can_give_the_order_of_dates_and_the_zone():
+    touch("study/a.wav")
+    assert with_table("path,start (dd/mm/yyyy)\na,01/03/2026 23:05")[0].start.time == NIGHT
+    (found,) = with_table("path,Start (UTC)\na,2026-03-01 23:05")
+    assert found.start.time.isoformat() == "2026-03-01T23:05:00+00:00"
+
+
 def test_rows_without_files_and_files_without_rows_are_named(caplog):
     touch("study/P01/a.wav", "study/P01/b.wav", "elsewhere/c.wav")
     a, b, gone = with_table("path,child\na.wav,Ada\ngone.wav,Ada\nelsewhere/c.wav,Cy")
@@ -97,6 +104,7 @@ def test_a_table_stands_for_its_files():
         ("path,child\nx/a.wav,Ada\nx/a.wav,Bo", "lines 2 and 3"),
         ("path,child\nx/a.wav,", "'child' is empty"),
         ("path,baby,infant\nx/a.wav,1,2", "could each be the child"),
+        ("path,child,dob\nx/a,1,2026-01-01\ny/a,1,2026-01-02", "line 3.*another birth date"),
         ("path,tz\nx/a.wav,EST", "not a time zone"),
         ("a.wav,Ada", "no header"),
     ],
