@@ -27,6 +27,7 @@ NAME = "its name"
 LENA_EXPORT = re.compile(r"(?:(?<![a-z])e\d{8}_\d{6}_\d|(?<!\d)\d{8}_\d{6}_0)\d{5}(?!\d)")
 NAMED_IN_UTC = re.compile(r"(?<![a-z])(pxl_|gmt|utc[-_ ]?)$")  # Pixel phones, Zoom meetings
 COUNTING_RECORDERS = re.compile(rb"TASCAM|OLYMPUS|XOLY|olym")
+TIME_DIGITS = re.compile(r"([01]\d|2[0-3])[0-5]\d([0-5]\d(\d{3})?)?")
 HEX_NAME = re.compile(r"[0-9A-F]{8}")
 FIRST_AUDIOMOTH = 2017
 MAX_DATED_FOLDERS = 4  # as in 2026/03/01/23/05.mp4
@@ -139,31 +140,31 @@ def _is_counter(path: Path, name: str, digits: tuple[int, ...] | None) -> bool:
         return False
     first, stop = digits
     own = name[first:stop]
-    if len(own) > 4 and not own.startswith("000"):
-        return False
+    if len(own) > 4 and re.search(r"\d", name[:first]):
+        return False  # Six digits after a date are a time, even just after midnight.
     if b"SONY IC RECORDER" in (head := read_head(path)):
         return False
     if len(own) == 4 and COUNTING_RECORDERS.search(head):
         return True
-    series = {own, *(other[first:stop] for other in _names_like(path, name))}
-    if not all(re.fullmatch(r"([01]\d|2[0-3])([0-5]\d)+", text) for text in series):
+    series = sorted({own, *(other[first:stop] for other in _names_like(path, name))})
+    if not all(map(TIME_DIGITS.fullmatch, series)):
         return True
-    numbers = sorted(map(int, series))
-    is_dense = len(numbers) > 1 and numbers[-1] - numbers[0] < 2 * len(numbers)
-    # Six digits after a date are nearly always a time, even just after midnight.
-    is_low = 0 < numbers[-1] < 100 and (len(own) == 4 or not re.search(r"\d", name[:first]))
-    return is_low or (is_dense and numbers[-1] < 1000)
+    lowest, highest = int(series[0]), int(series[-1])
+    # A count that passed a hundred would have had numbers that are no time, such as 0160.
+    counts_up = lowest // 100 == highest // 100 and 0 < highest - lowest < 2 * len(series)
+    return counts_up or 0 < highest < 100
 
 
 def _hex_start(path: Path) -> Start | None:
     """Early AudioMoths name a file by its seconds since 1970. Other ids can look the same."""
-    names = [name for name in _recordings_in(path.parent) if HEX_NAME.fullmatch(name)]
-    if not HEX_NAME.fullmatch(path.stem) or "".join([path.stem, *names]).isdigit():
+    if not HEX_NAME.fullmatch(path.stem):
         return None
-    times = [datetime.fromtimestamp(int(name, 16), UTC) for name in (path.stem, *names)]
-    if all(FIRST_AUDIOMOTH <= time.year <= date.today().year for time in times):
-        return Start(times[0], "its AudioMoth name")
-    return None
+    names = sorted({path.stem, *filter(HEX_NAME.fullmatch, _recordings_in(path.parent))})
+    own, first, last = (
+        datetime.fromtimestamp(int(name, 16), UTC) for name in (path.stem, names[0], names[-1])
+    )
+    fits = first.year >= FIRST_AUDIOMOTH and last.year <= date.today().year
+    return Start(own, "its AudioMoth name") if fits and not "".join(names).isdigit() else None
 
 
 def _folder_start(path: Path, order: DateOrder | None) -> Start | None:
