@@ -16,6 +16,7 @@ from cry_classifier.corpus.fingerprint_files import read_fingerprints
 from cry_classifier.corpus.fingerprints import fingerprint
 from cry_classifier.corpus.manifest import Manifest
 from cry_classifier.features.mel import decibels
+from cry_classifier.review.sampling import Sample
 from cry_classifier.training.detector.packaging import load_student, stored_design
 from cry_classifier.training.detector.student import Student
 
@@ -121,3 +122,23 @@ def test_tuning_a_format_1_detector_starts_from_the_same_network(tmp_path):
     stored = start.folder.run(log_mel=log_mel[None])[0][0]
     # The two pad a recording's ends differently.
     np.testing.assert_allclose(extent[160:-45], stored[160:-45], atol=1e-3)
+
+
+def test_a_stored_review_keeps_its_verdicts(tmp_path, own_cache):
+    """It is of the probe at 8 kHz, and was drawn by the bundled detector of 0.4.0."""
+    unpack(STORED / "format-1-review.tar.xz", tmp_path / "study")
+    probe.write(str(tmp_path / "study" / "probe.wav"), 8000)
+    session = api.open_review("study", reviewer="ann", model="detector", jobs=1)
+    (recording,) = session.results
+    assert session.review.windows(recording) == {(k, k + 1): k < 5 for k in range(6)}
+    assert session.figures().minutes_with_crying.value == round(5 / 60, 2)
+    assert session.review.marks(recording).cries == [(3.6, 4.9)]
+    assert (
+        session.export_labels().read_text().split()[1] == "./../probe.wav,tired,probe.wav,0.8,1.9"
+    )
+
+
+def test_windows_keep_their_random_numbers():
+    """With other numbers, stored verdicts would no longer be the start of the audit's sample."""
+    sample = Sample(["bc6a9f9860756276"], lambda _: np.zeros(1000, np.uint8), seed=7)
+    assert [window.start for window in sample][:5] == [922, 958, 988, 752, 179]

@@ -1,5 +1,6 @@
 """A review's verdicts beside a detector's results, which need not be those that drew the sample."""
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from cry_classifier.annotations.review import Entry, Review, ReviewedRecording
 from cry_classifier.common.errors import InputError
 from cry_classifier.common.progress import track
 from cry_classifier.common.storage import short_digest
+from cry_classifier.common.text import printable
 from cry_classifier.common.units import Array, Seconds
 from cry_classifier.review.estimates import (
     CHILD_POOLING,
@@ -26,6 +28,8 @@ from cry_classifier.review.estimates import (
 from cry_classifier.review.sampling import Sample, Window
 from cry_classifier.review.windows import Windows, seconds_in_windows
 from cry_classifier.study.result import Result
+
+log = logging.getLogger(__name__)
 
 Stretch = tuple[str, Seconds, Seconds]
 """A recording's fingerprint, and a start and an end in it."""
@@ -53,6 +57,14 @@ def enrol(review: Review, results: Mapping[str, Result]) -> None:
             _windows(review, result, now.drawn_by)
         if before is None or replace(before, **vars(Entry())) != now:
             entries.append(replace(now, path=path_from(review.folder, path)))
+    paths = {os.path.normpath(review.folder / entry.path) for entry in entries}
+    for fingerprint, before in known.items():
+        if before.path in paths and fingerprint not in results and review.verdicts(fingerprint):
+            log.warning(
+                "%s has changed, so it is reviewed afresh. Its earlier verdicts are kept, and "
+                "count again if the old file comes back.",
+                printable(before.name),
+            )
     if entries:
         review.add(*entries)
 

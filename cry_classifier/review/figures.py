@@ -84,7 +84,7 @@ def figures_of(audit: Audit, learned_from: Callable[[str], bool]) -> Figures:
         estimates = estimator.agreement() | {
             "cry_minutes": estimator.cry_minutes(),
             "minutes_with_crying": estimator.minutes_with_crying(),
-            "sweep": list(_sweep(evidence, estimator, provenance.rules.threshold or 1)),
+            "sweep": list(_sweep(evidence, estimator)),
         }
     unseen = [recording for recording in evidence.scope if not learned_from(recording)]
     learned = len(evidence.scope) - len(unseen)
@@ -126,15 +126,15 @@ def _children(evidence: Evidence) -> Iterator[ChildFigures]:
         yield ChildFigures(child, int(tally.judged.sum()), recorded, detected, corrected)
 
 
-def _sweep(evidence: Evidence, estimator: Estimator, in_use: float) -> Iterator[SweepPoint]:
-    """Each judged window stands for its share of its cell."""
+def _sweep(evidence: Evidence, estimator: Estimator) -> Iterator[SweepPoint]:
+    """What each --threshold would give. A judged window stands for its share of its cell."""
     audit, tally = evidence.audit, estimator.tally
     cells = np.array(list(map(audit.cell, evidence.cries)))
     levels = np.array(list(map(audit.level, evidence.cries)))
     cries = np.array(list(evidence.cries.values()))
     weights = tally.windows[cells] / tally.judged[cells]
-    for threshold in sorted({*SWEEP, in_use}):
-        found = cells % 2 == 1 if threshold == in_use else levels >= threshold
+    for threshold in SWEEP:
+        found = levels >= threshold
         counts = [
             weights[side] @ said[side] for side in (found, ~found) for said in (cries, 1 - cries)
         ]

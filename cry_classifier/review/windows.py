@@ -112,7 +112,7 @@ def _levels(scores: Scores, rules: EventRules, count: int) -> Array:
     """From `EDGE` up, a threshold only chooses among the same cries. Below it, they also grow."""
     levels = np.zeros(count, np.uint8)
     for threshold in LOW_THRESHOLDS:
-        for cry in scores.events(replace(rules, threshold=threshold)):
+        for cry in scores.events(replace(rules, threshold=threshold, weak_gap=0)):
             touched = levels[int(cry.start) : math.ceil(cry.end)]
             level = cry.score if threshold == EDGE else threshold
             np.maximum(touched, int(100 * level + 1e-6), out=touched)

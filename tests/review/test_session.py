@@ -43,10 +43,14 @@ def test_the_audit_finds_the_detections_that_a_listener_rejects(study):
     assert 0.45 < figures.precision.value < 0.65
     assert figures.cry_minutes.value == pytest.approx(6 / 60, abs=0.02)
     assert [child.child for child in figures.children] == ["P1", "P2"]
-    in_use = next(p for p in figures.sweep if p.threshold == session.detector.info.threshold)
-    assert in_use.precision == figures.precision.value
-    recalls = [point.recall for point in figures.sweep]
-    assert recalls == sorted(recalls, reverse=True)
+
+
+@pytest.mark.parametrize("threshold", [0.2, 0.9])
+def test_the_sweep_says_what_another_threshold_gives(study, threshold):
+    audit(session := opened(study), 300, starts=STARTS[:3])
+    (point,) = (point for point in session.figures().sweep if point.threshold == threshold)
+    figures = opened(study, rules=api.EventRules(threshold)).figures()
+    assert (point.precision, point.recall) == (figures.precision.value, figures.recall.value)
 
 
 def test_a_few_verdicts_give_no_figures(study):
@@ -114,6 +118,15 @@ def test_a_new_recording_counts_once_the_audit_has_caught_up_with_it(study):
     figures = session.figures()
     assert (figures.recordings, figures.recordings_waiting) == (3, 0)
     assert figures.verdicts > 180
+
+
+def test_verdicts_are_not_laid_on_other_audio_of_the_same_name(study, caplog):
+    audit(session := opened(study), 60)
+    old, result = next(iter(session.results.items()))
+    save(result.recording.path, noise(150))
+    kept = len(session.review.verdicts(old))
+    assert len(opened(study).verdicts) == 60 - kept < 60
+    assert "has changed" in caplog.text
 
 
 def test_dead_audio_and_copies_are_not_drawn(tmp_path):
