@@ -40,7 +40,7 @@ def _show_period(period: Period) -> None:
 
 def _figures(days: Sequence[Day]) -> list[str]:
     totals = Totals.of(days)
-    if totals.minutes_per_hour is None:
+    if not totals.recorded:
         return ["0.0", "-", "-", "-", "-"]
     amounts = (totals.recorded / 3600, totals.crying / 60, totals.minutes_per_hour)
-    return [*(f"{x:.1f}" for x in amounts), str(totals.episodes), f"{totals.in_episodes / 60:.0f}"]
+    return [*map(wording.number, amounts), str(totals.episodes), f"{totals.in_episodes / 60:.0f}"]

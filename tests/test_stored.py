@@ -17,6 +17,7 @@ from cry_classifier.corpus.fingerprints import fingerprint
 from cry_classifier.corpus.manifest import Manifest
 from cry_classifier.features.mel import decibels
 from cry_classifier.review.sampling import Sample
+from cry_classifier.study.listing import listings_at, read_listings
 from cry_classifier.training.detector.packaging import load_student, stored_design
 from cry_classifier.training.detector.student import Student
 
@@ -94,6 +95,15 @@ def test_saved_scores_give_the_cries_that_they_gave():
     assert [(e.start, e.end, e.score) for e in scores.events()] == PINNED[8000][0]
     (found,) = api.detect(STORED / "format-1.scores", rules=api.EventRules(threshold=0.95))
     assert (found.file, found.duration, found.cries) == ("probe.wav", 6, [(3.76, 4.82)])
+
+
+def test_a_diarys_saved_results_give_the_days_that_they_gave(tmp_path):
+    """They are of the probe at 8 kHz, begun three seconds before midnight."""
+    unpack(STORED / "format-1-diary.tar.xz", tmp_path)
+    days = [(d.child, d.age_days, d.cry_seconds, d.pitch_median) for d in api.diary("diary").days]
+    assert days == [("001", 59, 1.72, 459.9), ("001", 60, 1.42, 367.9)]
+    (saved,) = read_listings(listings_at("diary"))
+    assert saved.load().frame_scores().values[60] == pytest.approx(0.9255, abs=1e-4)
 
 
 def test_stored_fingerprints_know_a_copy_of_their_sound():

@@ -13,7 +13,7 @@ from cry_classifier.diaries import figures, wording
 from cry_classifier.diaries.chart import WIDTH, Chart
 from cry_classifier.diaries.days import Day
 from cry_classifier.diaries.totals import Totals
-from cry_classifier.diaries.wording import counted, length
+from cry_classifier.diaries.wording import counted, length, number
 from cry_classifier.inference.model_folder import BUNDLED
 from cry_classifier.study.recordings import UNNAMED_CHILD
 
@@ -78,7 +78,7 @@ def _fit_for_xml(value: object) -> object:
 def _ids(children: Sequence[str]) -> dict[str, str]:
     ids, taken = {}, {"cohort", ""}
     for child in children:
-        names = (slug(child) + f"-{number}" * (number > 1) for number in count(1))
+        names = (slug(child) + f"-{n}" * (n > 1) for n in count(1))
         ids[child] = next(name for name in names if name not in taken)
         taken.add(ids[child])
     return ids
@@ -94,13 +94,9 @@ def _child(diary: "Diary", days: list[Day], section_id: str) -> Section:
     periods = [period for period in diary.periods if period.child == child]
     told = [(wording.when(each), wording.plain_lines(each)) for each in periods[:MAX_TOLD]]
     totals = Totals.of(days)
-    cells = [str(totals.days), _number(totals.recorded / 3600), _number(totals.minutes_per_hour)]
+    cells = [str(totals.days), number(totals.recorded / 3600), number(totals.minutes_per_hour)]
     cells.append(f"{totals.episodes:,}" if totals.recorded else "-")
     return Section(child, section_id, charts, cells, [] if periods[MAX_TOLD:] else told)
-
-
-def _number(value: float | None) -> str:
-    return "-" if value is None else f"{value:,.{1 if value < 100 else 0}f}"
 
 
 def _subtitle(diary: "Diary") -> str:
@@ -115,14 +111,14 @@ def _subtitle(diary: "Diary") -> str:
 
 
 def _tiles(totals: Totals) -> dict[str, str]:
-    tiles = {"hours recorded": _number(totals.recorded / 3600)}
+    tiles = {"hours recorded": number(totals.recorded / 3600)}
     if totals.recorded < 3600:
-        tiles = {"minutes recorded": _number(totals.recorded / 60)}
+        tiles = {"minutes recorded": number(totals.recorded / 60)}
     if totals.recorded:
-        tiles["minutes of crying"] = _number(totals.crying / 60)
+        tiles["minutes of crying"] = number(totals.crying / 60)
         if totals.recorded >= 3600:
-            tiles["minutes a recorded hour"] = _number(totals.minutes_per_hour)
-        spans = f"episodes, spanning {_number(totals.in_episodes / 60)} minutes"
+            tiles["minutes a recorded hour"] = number(totals.minutes_per_hour)
+        spans = f"episodes, spanning {number(totals.in_episodes / 60)} minutes"
         tiles[spans.replace("s,", ",") if totals.episodes == 1 else spans] = f"{totals.episodes:,}"
     return tiles
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import UTC, date, datetime
 from typing import Any, Literal, TypeAlias
 
+from cry_classifier.annotations.annotation import minutes_per_hour
 from cry_classifier.annotations.spans import total
 from cry_classifier.common.errors import UsageError
 from cry_classifier.common.text import csv_text
@@ -117,7 +118,7 @@ def _amounts(part: Day | Hour) -> Row:
     return {
         "recorded_seconds": heard,
         "cry_seconds": crying,
-        "cry_minutes_per_hour": None if crying is None else round(60 * crying / heard, 3),
+        "cry_minutes_per_hour": minutes_per_hour(crying or 0, heard),
         "episode_seconds": part.episode_seconds,
         "pitch_median": part.pitch_median,
     }

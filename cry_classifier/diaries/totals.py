@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from cry_classifier.annotations.annotation import minutes_per_hour
 from cry_classifier.common.units import Array, Seconds
 from cry_classifier.diaries.days import Day
 
@@ -33,7 +34,7 @@ class Totals:
 
     @property
     def minutes_per_hour(self) -> float | None:
-        return 60 * self.crying / self.recorded if self.recorded else None
+        return minutes_per_hour(self.crying, self.recorded)
 
 
 def by_clock_hour(days: Sequence[Day], first_hour: int) -> tuple[Array, Array]:

@@ -18,8 +18,12 @@ UNDERCOUNT = (
 )
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def number(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.{1 if value < 100 else 0}f}"
 
 
 def length(seconds: Seconds) -> str:
@@ -28,7 +32,7 @@ def length(seconds: Seconds) -> str:
         return counted(round(seconds), "second") if round(seconds) else "under a second"
     hours, minutes = divmod(round(seconds / 60), 60)
     parts = ((hours, "hour"), (minutes, "minute"))
-    return " ".join(counted(number, unit) for number, unit in parts if number)
+    return " ".join(counted(count, unit) for count, unit in parts if count)
 
 
 def undercount(days: Iterable[Day]) -> str:
@@ -41,8 +45,8 @@ def day_name(day: Day) -> str:
     if day.date:
         return f"{day.date:%a} {day.date.day} {day.date:%b %Y}"
     recording = day.recordings[0]
-    number = f", day {int(day.edges[0] // DAY) + 1}" * (recording.duration > DAY)
-    return recording.recording.name + number
+    part = f", day {int(day.edges[0] // DAY) + 1}" * (recording.duration > DAY)
+    return recording.recording.name + part
 
 
 def clock_time(time: Time) -> str:

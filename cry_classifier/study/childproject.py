@@ -13,7 +13,8 @@ import yaml
 
 from cry_classifier.common import tables
 from cry_classifier.common.errors import InputError, UsageError
-from cry_classifier.common.storage import write_file
+from cry_classifier.common.outputs import FolderFiles
+from cry_classifier.common.storage import as_bytes
 from cry_classifier.common.text import csv_text, folded, read_text, some_of
 from cry_classifier.common.units import AnyPath
 from cry_classifier.study.starts import Start, parse_start
@@ -167,8 +168,8 @@ def write_annotations(
 
     Only time with a signal is in the index's ranges, so ChildProject's rates leave out the rest.
     """
-    by_path, annotations = {each.path: each for each in recordings}, Path(out, "annotations", SET)
-    index, makers = [], set()
+    by_path = {each.path: each for each in recordings}
+    index, makers, texts = [], set(), {}
     for result in results:
         if not (recording := by_path.get(result.recording.path)):
             continue
@@ -179,7 +180,7 @@ def write_annotations(
         )
         name = f"{recording.filename}.csv"
         segments = ((start, end, *CHILD_CRYING) for start, end in cries if end > start)
-        write_file(annotations / "raw" / name, csv_text([SEGMENT_COLUMNS, *segments]))
+        texts[f"annotations/{SET}/raw/{name}"] = csv_text([SEGMENT_COLUMNS, *segments])
         index += [
             (SET, recording.filename, 0, start, end, name, "csv")
             for start, end in ranges
@@ -197,6 +198,10 @@ def write_annotations(
         "notes": "Model-labelled crying only. Any baby's cry is given to the key child. "
         + "; ".join(sorted(makers)),
     }
-    write_file(annotations / "metannots.yml", yaml.safe_dump(about))
-    write_file(Path(out, INDEX), csv_text([INDEX_COLUMNS, *index]))
-    return Path(out, INDEX)
+    texts[f"annotations/{SET}/metannots.yml"] = yaml.safe_dump(about)
+    texts[INDEX] = csv_text([INDEX_COLUMNS, *index])
+    files = FolderFiles(Path(out), Path(out), "childproject")
+    files.write((name, as_bytes(text)) for name, text in texts.items())
+    for note in files.notes:
+        log.warning("%s", note)
+    return files.existing[INDEX]

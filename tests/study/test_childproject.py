@@ -57,6 +57,9 @@ def test_annotations_cover_the_time_with_a_signal_within_the_stated_length(datas
     assert (len(day), quiet) == (6, [])
     assert int(day[3]["segment_onset"]) == pytest.approx(77_000, abs=150)
     assert (day[3]["speaker_type"], day[3]["vcm_type"]) == ("CHI", "Y")
+    (out / "import.csv").write_text("edited")
+    api.diary(dataset, out=tmp_path / "out", jobs=1)
+    assert (out / "import.csv").read_text() == "edited"
 
 
 @pytest.mark.parametrize(
