@@ -20,7 +20,7 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	"$(BIN)/python" -m pip install --quiet --no-compile -c constraints.txt -e ".[train,pretrained,listen,verifier,dev]"
+	"$(BIN)/python" -m pip install --quiet --no-compile -c constraints.txt -e ".[train,pretrained,listen,review,verifier,dev]"
 	$(PYTHON) -c "open('$@', 'w').close()"
 
 demo-model: install

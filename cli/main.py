@@ -13,9 +13,10 @@ import typer
 from cry_classifier.common.errors import CryError, InputError
 
 from . import audio_commands, diary_command, pipeline_commands
+from .review_command import review
 
 PATH_OPTIONS = (
-    *("--audio", "--config", "--detector", "--expect", "--init"),
+    *("--audio", "--config", "--detector", "--expect", "--export", "--init"),
     *("--model", "--out", "--source", "--truth", "--workdir"),
 )
 
@@ -26,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Plain help is three times faster.
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (*audio_commands.COMMANDS, diary_command.diary, *pipeline_commands.COMMANDS):
+for command in (*audio_commands.COMMANDS, diary_command.diary, review, *pipeline_commands.COMMANDS):
     app.command()(command)
 
 

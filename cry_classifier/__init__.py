@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from cry_classifier.jobs.embed import embed as embed
     from cry_classifier.jobs.listen import listen as listen
     from cry_classifier.jobs.predict import predict as predict
+    from cry_classifier.review.page.server import ReviewPage as ReviewPage
     from cry_classifier.review.session import open_review as open_review
     from cry_classifier.training.classifier.train import train as train
     from cry_classifier.training.detector.train import train_detector as train_detector
@@ -73,6 +74,7 @@ _EXPORTS = {
     "common.errors": ("CryError", "Failure"),
     "evaluation.evaluate": ("evaluate",),
     "inference.prediction": ("Prediction",),
+    "review.page.server": ("ReviewPage",),
     "review.session": ("open_review",),
     "jobs.predict": ("predict",),
     "corpus.prepare": ("augment", "clean", "download", "extract", "prepare"),

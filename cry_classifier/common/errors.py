@@ -7,6 +7,7 @@ EXTRAS = {
     "train": ("librosa", "onnx", "requests", "sklearn", "torch"),
     "pretrained": ("transformers",),
     "listen": ("sounddevice",),
+    "review": ("starlette", "uvicorn"),
     "verifier": ("ai_edge_litert",),
 }
 

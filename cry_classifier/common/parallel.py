@@ -71,7 +71,7 @@ def map_in_threads(
         yield from map(work, items)
         return
     abandoned, pending = threading.Event(), deque[Future[R]]()
-    pool = ThreadPoolExecutor(threads, initializer=_abandoned.set, initargs=(abandoned,))
+    pool = ThreadPoolExecutor(threads, initializer=abandon_when, initargs=(abandoned,))
     try:
         for item in items:
             pending.append(pool.submit(work, item))
@@ -82,6 +82,11 @@ def map_in_threads(
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def abandon_when(event: threading.Event) -> None:
+    """Have this thread's long work stop once `event` is set."""
+    _abandoned.set(event)
 
 
 def stop_if_abandoned() -> None:

@@ -28,12 +28,12 @@ class Timeline:
         self._review, self._result = review, result
 
     @cached_property
-    def _scores(self) -> Scores:
+    def frame_scores(self) -> Scores:
         return self._result.frame_scores()
 
     def scores(self, start: Seconds, end: Seconds, points: int) -> list[float]:
         """The highest score in each of `points` equal parts."""
-        highest = peaks(self._scores, np.linspace(start, end, points + 1))
+        highest = peaks(self.frame_scores, np.linspace(start, end, points + 1))
         return list(highest.astype(float).round(3).tolist())
 
     def cries(self, threshold: float | None = None) -> list[Cry]:
@@ -63,4 +63,4 @@ class Timeline:
         rules = self._result.provenance.rules
         if threshold in (None, rules.threshold):  # Saved scores are rounded, and these are not.
             return list(map(tuple, self._result.cries.tolist()))
-        return self._scores.detection(replace(rules, threshold=threshold, weak_gap=0)).cries
+        return self.frame_scores.detection(replace(rules, threshold=threshold, weak_gap=0)).cries

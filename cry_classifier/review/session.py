@@ -3,7 +3,7 @@
 import getpass
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import count, islice
@@ -119,10 +119,16 @@ class Session:
         mine = (each for each in self.review.verdicts() if each.reviewer == self.reviewer)
         return [each for each in mine if each.recording in self.results]
 
-    def next_windows(self, how_many: int = 1) -> list[Window]:
-        """The first that this reviewer has not judged. Every reviewer gets the same order."""
+    def next_windows(
+        self, how_many: int = 1, can_play: Callable[[str], bool] = bool
+    ) -> list[Window]:
+        """The first that this reviewer has not judged. Every reviewer gets the same order.
+
+        Those of a recording that `can_play` refuses are passed over.
+        """
         judged = set(map(Window.of, self.verdicts))
-        return list(islice((w for w in self._audit.sample if w not in judged), how_many))
+        waiting = (w for w in self._audit.sample if w not in judged and can_play(w.recording))
+        return list(islice(waiting, how_many))
 
     def judge(self, window: Window, answer: Answer, id: str = "") -> str:
         """Say whether a baby cries at all in the window: "cry", "not a cry" or "unsure"."""
