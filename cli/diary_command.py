@@ -1,6 +1,5 @@
 """The `diary` command."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,12 +12,6 @@ from cry_classifier.common.errors import UsageError
 from . import options
 from .audio_commands import _shard
 from .terminal import Batch, emit, emit_json, say, talking
-
-
-class DateOrder(StrEnum):
-    dmy = "dmy"
-    mdy = "mdy"
-    ymd = "ymd"
 
 
 def diary(
@@ -35,20 +28,10 @@ def diary(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Write a line for each child and day.")] = False,
     as_csv: Annotated[bool, Option("--csv", help="Write a row for each child and day.")] = False,
-    table: Annotated[
-        Path | None,
-        Option(metavar="CSV", help="Each recording's path, child, start, birth date and timezone."),
-    ] = None,
-    child: Annotated[
-        str | None, Option(metavar="NAME", help="All recordings are of this child.")
-    ] = None,
-    start: Annotated[
-        str | None,
-        Option(metavar="TIME", help="When the one recording began, as in '2026-03-01 21:30'."),
-    ] = None,
-    date_order: Annotated[
-        DateOrder | None, Option(help="How to read a date such as 01-03-2026.")
-    ] = None,
+    table: options.Table = None,
+    child: options.Child = None,
+    start: options.Start = None,
+    date_order: options.DateOrder = None,
     use_modified_time: Annotated[
         bool,
         Option("--use-modified-time", help="A file with no start ended when it was last changed."),

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -77,6 +78,24 @@ MergeGap = Annotated[
 BoutGap = Annotated[
     float | None, Option(metavar="SECONDS", help="The pause that ends a bout. [default: 5]")
 ]
+
+
+class DateOrders(StrEnum):
+    dmy = "dmy"
+    mdy = "mdy"
+    ymd = "ymd"
+
+
+Table = Annotated[
+    Path | None,
+    Option(metavar="CSV", help="Each recording's path, child, start, birth date and timezone."),
+]
+Child = Annotated[str | None, Option(metavar="NAME", help="All recordings are of this child.")]
+Start = Annotated[
+    str | None,
+    Option(metavar="TIME", help="When the one recording began, as in '2026-03-01 21:30'."),
+]
+DateOrder = Annotated[DateOrders | None, Option(help="How to read a date such as 01-03-2026.")]
 
 HERE = Path()
 

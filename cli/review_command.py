@@ -10,7 +10,6 @@ import cry_classifier as cry
 from cry_classifier.common.errors import UsageError, require_extra
 
 from . import options
-from .audio_commands import _rules
 from .terminal import Batch, emit, emit_json, say, talking
 
 
@@ -37,12 +36,10 @@ def review(
         ),
     ] = None,
     as_json: options.Json = False,
-    table: Annotated[
-        Path | None, Option(metavar="CSV", help="Each recording's path, child and start.")
-    ] = None,
-    child: Annotated[
-        str | None, Option(metavar="NAME", help="All recordings are of this child.")
-    ] = None,
+    table: options.Table = None,
+    child: options.Child = None,
+    start: options.Start = None,
+    date_order: options.DateOrder = None,
     model: options.Model = None,
     verifier: options.Verifier = None,
     threshold: options.Threshold = None,
@@ -61,6 +58,7 @@ def review(
         require_extra("review")
     elif not is_review(folder := out or default_folder(paths)):
         raise UsageError(f"{folder} holds no review. Give its folder with --out, or start one.")
+    who = cry.WhoAndWhen(start=start, date_order=date_order.value if date_order else None)
     with talking():
         session = cry.open_review(
             paths,
@@ -68,10 +66,12 @@ def review(
             reviewer=reviewer,
             model=model,
             verifier=verifier,
-            rules=_rules(threshold=threshold, min_length=min_length, merge_gap=merge_gap),
+            rules=options.rules(threshold=threshold, min_length=min_length, merge_gap=merge_gap),
             jobs=jobs,
             table=table,
             child=child,
+            start=who.given_start,
+            date_order=who.date_order,
         )
         batch = Batch(session.failures, as_json=False)  # A program waits for the address.
         list(batch)

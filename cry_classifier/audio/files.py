@@ -23,7 +23,7 @@ OTHER_SUFFIXES = frozenset({
     ".csv", ".db", ".doc", ".docx", ".eaf", ".gif", ".heic", ".html", ".ini", ".ipynb", ".jpeg",
     ".jpg", ".json", ".jsonl", ".lab", ".log", ".md", ".ods", ".pdf", ".png", ".py", ".rttm",
     ".srt", ".svg", ".textgrid", ".thm", ".toml", ".tsv", ".txt", ".uem", ".vtt", ".xls", ".xlsx",
-    ".xml", ".yaml", ".yml", ".scores", ".its", ".pfsx",
+    ".xml", ".yaml", ".yml", ".scores", ".its", ".pfsx", ".npz",
 })  # fmt: skip
 
 

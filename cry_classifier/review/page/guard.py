@@ -43,7 +43,7 @@ class Guard:
             await send(message)
 
         respond = self._own_response(scope) or self._app
-        await respond(scope | {"root_path": f"/{self.token}"}, receive, send_with_headers)
+        await respond({**scope, "root_path": f"/{self.token}"}, receive, send_with_headers)
 
     def _own_response(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)

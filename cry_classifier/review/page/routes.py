@@ -132,7 +132,7 @@ class Routes:
         return {"path": str(self._session.export_labels())}
 
     def _endpoint(self, method: Callable[..., Any]) -> Callable[[Request], Any]:
-        checked = validate_call(method, config=ConfigDict(allow_inf_nan=False))
+        checked = validate_call(config=ConfigDict(allow_inf_nan=False))(method)
 
         def call(arguments: Json) -> Any:
             if method == self.audio:  # It needs no session, and a verdict must not wait for it.

@@ -177,7 +177,8 @@ export class Browse {
       if (saved && !hasMovedOn) {
         const [[start, end] = [], ...more] = made.cries;
         state.selection = end && !more.length ? { start, end, cry: { start, end } } : null;
-        if (!state.isPlaying) state.cursor = made.start;
+        hush();
+        state.cursor = made.start;
       }
       await this.refresh();
     });
