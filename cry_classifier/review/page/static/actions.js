@@ -3,13 +3,28 @@
 import { element } from "./dom.js";
 
 const KEY_NAMES = {
-  " ": "Space", arrowleft: "←", arrowright: "→", arrowup: "↑", arrowdown: "↓",
-  escape: "Esc", delete: "Del", shift: "⇧", pageup: "PgUp", pagedown: "PgDn", "-": "−",
+  " ": "Space",
+  arrowleft: "←",
+  arrowright: "→",
+  arrowup: "↑",
+  arrowdown: "↓",
+  escape: "Esc",
+  delete: "Del",
+  shift: "⇧",
+  pageup: "PgUp",
+  pagedown: "PgDn",
+  "-": "−",
 };
 
 export const keyCap = (key) =>
-  element("kbd", {}, key.split(/\+(?=.)/).map((part) =>
-    KEY_NAMES[part] ?? part[0].toUpperCase() + part.slice(1)).join(" "));
+  element(
+    "kbd",
+    {},
+    key
+      .split(/\+(?=.)/)
+      .map((part) => KEY_NAMES[part] ?? part[0].toUpperCase() + part.slice(1))
+      .join(" "),
+  );
 
 /** As in "c", "shift+arrowleft" or "ctrl+z". Caps Lock changes nothing. */
 function keyOf(event) {

@@ -14,7 +14,9 @@ export async function request(path, query = {}, options = {}) {
     throw new Error(UNREACHABLE);
   }
   if (response.ok) return response;
-  const said = await response.json().catch(() => ({ error: "The server failed. See its terminal." }));
+  const said = await response
+    .json()
+    .catch(() => ({ error: "The server failed. See its terminal." }));
   throw new (response.status === 400 ? Refusal : Error)(said.error);
 }
 
@@ -23,7 +25,9 @@ export const get = async (path, query) => (await request(path, query)).json();
 export async function post(path, body) {
   const headers = { "Content-Type": "application/json" };
   const signal = AbortSignal.timeout(30_000);
-  return (await request(path, {}, { method: "POST", headers, signal, body: JSON.stringify(body) })).json();
+  return (
+    await request(path, {}, { method: "POST", headers, signal, body: JSON.stringify(body) })
+  ).json();
 }
 
 /** Wraps `load` so that an answer is dropped, as undefined, if a later call has been made. */

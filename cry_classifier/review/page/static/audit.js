@@ -24,17 +24,28 @@ export class Audit {
   constructor() {
     const answer = (label, keys, style) =>
       this.actions.add(label, keys, () => this.#judge(label.toLowerCase()), { style });
-    this.answers = [answer("Cry", ["c", "1"], "cry"), answer("Not a cry", ["n", "2"], "calm"), answer("Unsure", ["u", "3"])];
+    this.answers = [
+      answer("Cry", ["c", "1"], "cry"),
+      answer("Not a cry", ["n", "2"], "calm"),
+      answer("Unsure", ["u", "3"]),
+    ];
     this.stage = new Stage(this.actions, () => this.refresh());
     this.undoButton = this.actions.add("Undo", ["z", "ctrl+z", "backspace"], () => this.#undo());
     this.node = element(
-      "section.audit", {},
+      "section.audit",
+      {},
       element(
-        "div.row.apart", {},
+        "div.row.apart",
+        {},
         element(
-          "div.names", {},
+          "div.names",
+          {},
           element("h1", {}, "Does a baby cry in the marked second?"),
-          element("p.quiet", {}, "Any part of a cry counts. The sound on each side is only context."),
+          element(
+            "p.quiet",
+            {},
+            "Any part of a cry counts. The sound on each side is only context.",
+          ),
         ),
         this.#progress,
       ),
@@ -62,12 +73,22 @@ export class Audit {
   #show(state) {
     if (!state || !this.node.isConnected) return;
     this.#state = state;
-    const { windows: [next, ...later], judged, last, passedOver } = state;
+    const {
+      windows: [next, ...later],
+      judged,
+      last,
+      passedOver,
+    } = state;
     const goal = ROUND * Math.max(Math.ceil(judged / ROUND), 1);
     const figures = judged >= ROUND && element("a", { href: "#figures" }, "See the figures");
     fill(
       this.#progress,
-      element("div.row.apart", {}, element("span.judged", {}, `${judged} of ${count(goal, "verdict")}`), figures),
+      element(
+        "div.row.apart",
+        {},
+        element("span.judged", {}, `${judged} of ${count(goal, "verdict")}`),
+        figures,
+      ),
       element("progress", { value: judged, max: goal, "aria-label": "Verdicts" }),
     );
     this.#last.textContent = last ? `Your last verdict, “${last.answer}”, is saved.` : "";
@@ -75,7 +96,13 @@ export class Audit {
     this.undoButton.disabled = !last;
     for (const button of this.answers) button.disabled = !next;
     if (!next) {
-      this.stage.clear(element("p", {}, passedOver.length ? "No more windows can be played." : "You have heard every window."));
+      this.stage.clear(
+        element(
+          "p",
+          {},
+          passedOver.length ? "No more windows can be played." : "You have heard every window.",
+        ),
+      );
     } else if (!isSame(next, this.#shown)) {
       this.stage.show(next).then(() => this.stage.prefetch(later));
     }
@@ -106,6 +133,8 @@ export class Audit {
 
 function passedOverNote([first, ...others]) {
   const more = others.length ? `, and ${count(others.length, "more recording")}` : "";
-  return `Windows that cannot be played are passed over (${first}${more}). ` +
-    "The figures wait for them: put the audio back, or run cry review again.";
+  return (
+    `Windows that cannot be played are passed over (${first}${more}). ` +
+    "The figures wait for them: put the audio back, or run cry review again."
+  );
 }

@@ -29,9 +29,23 @@ export function svg(tag, attributes = {}, ...children) {
 /** The first cell of each row is its name. */
 export function table(header, rows) {
   const row = ([name, ...cells]) =>
-    element("tr", {}, element("th", { scope: "row" }, name), cells.map((c) => element("td", {}, c)));
-  const head = element("tr", {}, header.map((name) => element("th", { scope: "col" }, name)));
-  const whole = element("table", {}, element("thead", {}, head), element("tbody", {}, rows.map(row)));
+    element(
+      "tr",
+      {},
+      element("th", { scope: "row" }, name),
+      cells.map((c) => element("td", {}, c)),
+    );
+  const head = element(
+    "tr",
+    {},
+    header.map((name) => element("th", { scope: "col" }, name)),
+  );
+  const whole = element(
+    "table",
+    {},
+    element("thead", {}, head),
+    element("tbody", {}, rows.map(row)),
+  );
   return element("div.scrolls", { tabindex: 0 }, whole);
 }
 

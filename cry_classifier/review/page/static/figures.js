@@ -17,7 +17,9 @@ const ratio = (value) => value?.toFixed(2) ?? "–";
 const minutes = (value) => value.toFixed(value < 100 ? 1 : 0);
 const interval = ({ low, high }, write) => `${write(low)} to ${write(high)}`;
 const withInterval = (estimate, write) =>
-  estimate ? [write(estimate.value), " ", element("span.quiet", {}, `(${interval(estimate, write)})`)] : "–";
+  estimate
+    ? [write(estimate.value), " ", element("span.quiet", {}, `(${interval(estimate, write)})`)]
+    : "–";
 const card = (title, note, ...content) =>
   element("div.card", {}, element("h2", {}, title), element("p.quiet.note", {}, note), content);
 
@@ -36,16 +38,34 @@ export class Figures {
     const figures = await this.#load();
     if (!figures) return;
     const { verdicts, unsure, recordings, recorded_minutes, cry_minutes, sweep } = figures;
-    const basis = `From ${count(verdicts, "verdict")}${unsure ? `, leaving out ${unsure} unsure,` : ""} on ` +
+    const basis =
+      `From ${count(verdicts, "verdict")}${unsure ? `, leaving out ${unsure} unsure,` : ""} on ` +
       `${count(recordings, "recording")} of ${length(60 * recorded_minutes)} in all. Agreement is by the second, and intervals are 95%.`;
     fill(
       this.node,
-      element("div", {}, element("h1", {}, "How well the detector does here"), element("p.quiet", {}, basis)),
-      cautions(figures).map((text) => element("p.card.caution", {}, text)),
-      cry_minutes ? element("div.tiles", {}, Object.keys(AGREEMENT).map((name) => tile(name, figures[name]))) : tooFew(),
       element(
-        "div.pair", {},
-        sweep.length > 0 && card("Other thresholds", "Estimated from the same verdicts.", sweepChart(sweep, figures.provenance.rules.threshold)),
+        "div",
+        {},
+        element("h1", {}, "How well the detector does here"),
+        element("p.quiet", {}, basis),
+      ),
+      cautions(figures).map((text) => element("p.card.caution", {}, text)),
+      cry_minutes
+        ? element(
+            "div.tiles",
+            {},
+            Object.keys(AGREEMENT).map((name) => tile(name, figures[name])),
+          )
+        : tooFew(),
+      element(
+        "div.pair",
+        {},
+        sweep.length > 0 &&
+          card(
+            "Other thresholds",
+            "Estimated from the same verdicts.",
+            sweepChart(sweep, figures.provenance.rules.threshold),
+          ),
         element("div.stack", {}, cry_minutes && crying(figures), reviewers(figures.reviewers)),
       ),
       children(figures.children),
@@ -53,15 +73,28 @@ export class Figures {
   }
 }
 
-const tooFew = () => element(
-  "p.card.too-few", {}, "There are too few verdicts for figures yet. ",
-  element("a", { href: "#audit" }, "Go on with the audit"), ", and they will appear here.",
-);
+const tooFew = () =>
+  element(
+    "p.card.too-few",
+    {},
+    "There are too few verdicts for figures yet. ",
+    element("a", { href: "#audit" }, "Go on with the audit"),
+    ", and they will appear here.",
+  );
 
-function cautions({ recordings_waiting: waiting, recordings_learned_from: learned, held_out: heldOut }) {
-  const others = Object.entries(heldOut ?? {}).map(([name, each]) => [` ${AGREEMENT[name][0]} `, withInterval(each, ratio), "."]);
+function cautions({
+  recordings_waiting: waiting,
+  recordings_learned_from: learned,
+  held_out: heldOut,
+}) {
+  const others = Object.entries(heldOut ?? {}).map(([name, each]) => [
+    ` ${AGREEMENT[name][0]} `,
+    withInterval(each, ratio),
+    ".",
+  ]);
   return [
-    waiting && `Left out until the audit has caught up: ${count(waiting, "recording")} added since it began.`,
+    waiting &&
+      `Left out until the audit has caught up: ${count(waiting, "recording")} added since it began.`,
     learned && [
       `The model learned from ${count(learned, "recording")} here, so these figures flatter it.`,
       heldOut && [" On the others:", others],
@@ -72,45 +105,96 @@ function cautions({ recordings_waiting: waiting, recordings_learned_from: learne
 /** An estimate and its interval, on a line from 0 to `top`. */
 function gauge({ value, low, high }, top) {
   const x = (at) => `${(100 * Math.max(at, 0)) / top}%`;
-  const line = (name, from, to) => svg("line", { class: name, x1: x(from), x2: x(to), y1: 7, y2: 7 });
+  const line = (name, from, to) =>
+    svg("line", { class: name, x1: x(from), x2: x(to), y1: 7, y2: 7 });
   const dot = svg("circle", { cx: x(value), cy: 7, r: 5 });
-  return svg("svg", { class: "gauge", "aria-hidden": "true" }, line("track", 0, top), line("range", low, high), dot);
+  return svg(
+    "svg",
+    { class: "gauge", "aria-hidden": "true" },
+    line("track", 0, top),
+    line("range", low, high),
+    dot,
+  );
 }
 
 function tile(name, estimate) {
   const [title, meaning] = AGREEMENT[name];
   return element(
-    `div.card.tile.${name}`, {},
+    `div.card.tile.${name}`,
+    {},
     element("h2", {}, title),
-    element("p", {}, element("strong", {}, ratio(estimate?.value)), element("span.quiet", {}, estimate ? interval(estimate, ratio) : "nothing to measure")),
+    element(
+      "p",
+      {},
+      element("strong", {}, ratio(estimate?.value)),
+      element("span.quiet", {}, estimate ? interval(estimate, ratio) : "nothing to measure"),
+    ),
     estimate && gauge(estimate, 1),
     element("p.quiet.note", {}, meaning),
   );
 }
 
-const crying = ({ cry_minutes: corrected, detected_minutes: detected, minutes_with_crying: whole }) => card(
-  "Minutes of crying",
-  "The detector's, less its false alarms and with its misses.",
-  element("p", {}, element("strong", {}, minutes(corrected.value)), element("span.quiet", {}, interval(corrected, minutes))),
-  element("p.row.apart", {}, "As detected", element("span", {}, minutes(detected))),
-  element("p.row.apart", {}, "Counting whole seconds", element("span", {}, withInterval(whole, minutes))),
-);
+const crying = ({
+  cry_minutes: corrected,
+  detected_minutes: detected,
+  minutes_with_crying: whole,
+}) =>
+  card(
+    "Minutes of crying",
+    "The detector's, less its false alarms and with its misses.",
+    element(
+      "p",
+      {},
+      element("strong", {}, minutes(corrected.value)),
+      element("span.quiet", {}, interval(corrected, minutes)),
+    ),
+    element("p.row.apart", {}, "As detected", element("span", {}, minutes(detected))),
+    element(
+      "p.row.apart",
+      {},
+      "Counting whole seconds",
+      element("span", {}, withInterval(whole, minutes)),
+    ),
+  );
 
 function reviewers(pairs) {
   if (!pairs.length) {
-    return card("Between reviewers", ["Anyone who starts with another ", element("code", {}, "--reviewer"), " name hears the same windows. Your agreement then appears here."]);
+    return card("Between reviewers", [
+      "Anyone who starts with another ",
+      element("code", {}, "--reviewer"),
+      " name hears the same windows. Your agreement then appears here.",
+    ]);
   }
-  const row = ({ reviewers: names, windows, same, kappa }) =>
-    [names.join(" and "), windows, `${Math.round(100 * same)}%`, withInterval(kappa, ratio)];
-  return card("Between reviewers", "On the windows of which both were sure.", table(["Reviewers", "Windows", "Same", "Kappa"], pairs.map(row)));
+  const row = ({ reviewers: names, windows, same, kappa }) => [
+    names.join(" and "),
+    windows,
+    `${Math.round(100 * same)}%`,
+    withInterval(kappa, ratio),
+  ];
+  return card(
+    "Between reviewers",
+    "On the windows of which both were sure.",
+    table(["Reviewers", "Windows", "Same", "Kappa"], pairs.map(row)),
+  );
 }
 
 function children(all) {
   const top = Math.max(...all.map(({ cry_minutes }) => cry_minutes?.high ?? 0)) || 1;
   const row = ({ child, verdicts, recorded_minutes, detected_minutes, cry_minutes }) => [
-    child ?? "unnamed", verdicts, length(60 * recorded_minutes), minutes(detected_minutes),
-    withInterval(cry_minutes, minutes), cry_minutes && gauge(cry_minutes, top),
+    child ?? "unnamed",
+    verdicts,
+    length(60 * recorded_minutes),
+    minutes(detected_minutes),
+    withInterval(cry_minutes, minutes),
+    cry_minutes && gauge(cry_minutes, top),
   ];
-  const header = ["Child", "Verdicts", "Recorded", "Detected", "Corrected", element("span.unseen", {}, "Interval")];
+  const header = [
+    "Child",
+    "Verdicts",
+    "Recorded",
+    "Detected",
+    "Corrected",
+    element("span.unseen", {}, "Interval"),
+  ];
   return all.length > 1 && card("By child", "Minutes of crying.", table(header, all.map(row)));
 }

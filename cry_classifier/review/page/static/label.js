@@ -24,18 +24,23 @@ export class Label {
   #progress = element("div.progress");
   #place = element("p.place");
   #note = element("p.footnote", { role: "status" });
-  #names = element("input", { "aria-label": "Classes", placeholder: "Your classes, such as: hungry, tired, pain" });
+  #names = element("input", {
+    "aria-label": "Classes",
+    placeholder: "Your classes, such as: hungry, tired, pain",
+  });
   #load = latestOnly((recording) => Promise.all([get("timeline", { recording }), get("classes")]));
 
   constructor(study) {
     this.study = study;
-    const add = (label, keys, run, options) => this.actions.add(label, keys, () => this.#alone(run), options);
+    const add = (label, keys, run, options) =>
+      this.actions.add(label, keys, () => this.#alone(run), options);
     this.picker = new Picker(study.recordings, this.actions, () => this.#open());
     this.stage = new Stage(this.actions);
     this.boutButton = add("Whole bouts", ["b"], () => this.#switchUnit());
     this.undoButton = add("Undo", ["z", "ctrl+z"], () => this.#undo());
     const steps = element(
-      "div.row", {},
+      "div.row",
+      {},
       add("Previous", ["arrowleft", "p"], () => this.#step(-1)),
       add("Next", ["arrowright", "n"], () => this.#step(1)),
       this.boutButton,
@@ -44,15 +49,25 @@ export class Label {
     this.actions.add("Change the classes", ["c"], () => this.#names.focus());
     this.#names.addEventListener("keydown", ({ key }) => key === "Escape" && this.#names.blur());
     this.node = element(
-      "section.label", {},
+      "section.label",
+      {},
       this.picker.node,
       element("div.row.apart", {}, this.#place, steps, this.#progress),
       this.stage.node,
       this.#answers,
-      element("div.row.centred", {}, this.stage.buttons, add("No class", ["0"], () => this.#give(null)), this.undoButton),
       element(
-        "form.row.classes", { onsubmit },
-        this.#names, element("button", {}, "Set classes"), add("Export table", ["e"], () => this.#export()),
+        "div.row.centred",
+        {},
+        this.stage.buttons,
+        add("No class", ["0"], () => this.#give(null)),
+        this.undoButton,
+      ),
+      element(
+        "form.row.classes",
+        { onsubmit },
+        this.#names,
+        element("button", {}, "Set classes"),
+        add("Export table", ["e"], () => this.#export()),
       ),
       this.#note,
     );
@@ -88,14 +103,19 @@ export class Label {
   }
 
   get #index() {
-    return this.#shown ? firstIndex(this.#items, ({ end }) => end > this.#shown.start) : this.#items.length;
+    return this.#shown
+      ? firstIndex(this.#items, ({ end }) => end > this.#shown.start)
+      : this.#items.length;
   }
 
   #show(index) {
     [this.#shown, this.#isWanted] = [this.#items[index], null];
     const later = this.#items.slice(index + 1, index + 1 + AHEAD);
     if (this.#shown) this.stage.show(this.#shown).then(() => this.stage.prefetch(later));
-    else this.stage.clear(element("p", {}, index ? "That was the last one." : "This recording has no cries."));
+    else
+      this.stage.clear(
+        element("p", {}, index ? "That was the last one." : "This recording has no cries."),
+      );
     this.#describe();
   }
 
@@ -104,7 +124,9 @@ export class Label {
     const labelled = items.filter(({ label }) => label).length;
     const unit = this.#inBouts ? "Bout" : "Cry";
     const given = item?.label && !this.#classes.includes(item.label) ? ` · ${item.label}` : "";
-    this.#place.textContent = item ? `${unit} ${this.#index + 1} of ${items.length}, at ${timecode(item.start)}${given}` : "";
+    this.#place.textContent = item
+      ? `${unit} ${this.#index + 1} of ${items.length}, at ${timecode(item.start)}${given}`
+      : "";
     fill(
       this.#progress,
       `${labelled} of ${count(items.length, ...(this.#inBouts ? ["bout"] : ["cry", "cries"]))} labelled`,
@@ -117,14 +139,25 @@ export class Label {
 
   #offerClasses(chosen) {
     const offered = JSON.stringify(this.#classes);
-    if (this.#answers.dataset.classes !== offered) { // New buttons would lose the focus.
+    if (this.#answers.dataset.classes !== offered) {
+      // New buttons would lose the focus.
       this.#answers.dataset.classes = offered;
       this.actions.remove([...this.#answers.children]);
       const buttons = this.#classes.map((name, index) =>
-        this.actions.add(name, index < 9 ? [`${index + 1}`] : [], () => this.#alone(() => this.#give(name))));
-      fill(this.#answers, buttons.length ? buttons : element("p.invitation", {}, "Name your classes below. Each gets a number key."));
+        this.actions.add(name, index < 9 ? [`${index + 1}`] : [], () =>
+          this.#alone(() => this.#give(name)),
+        ),
+      );
+      fill(
+        this.#answers,
+        buttons.length
+          ? buttons
+          : element("p.invitation", {}, "Name your classes below. Each gets a number key."),
+      );
     }
-    this.#classes.forEach((name, index) => (this.#answers.children[index].ariaPressed = name === chosen));
+    this.#classes.forEach(
+      (name, index) => (this.#answers.children[index].ariaPressed = name === chosen),
+    );
   }
 
   /** A key that comes during a change would be about a cry that has not been heard. */
@@ -141,7 +174,12 @@ export class Label {
   async #give(label) {
     if (!this.stage.takesAnswer()) return;
     const [item, { current }] = [this.#shown, this.picker];
-    const saved = await save("label", { recording: item.recording, start: item.start, end: item.end, label });
+    const saved = await save("label", {
+      recording: item.recording,
+      start: item.start,
+      end: item.end,
+      label,
+    });
     if (!saved) return;
     this.#done.push({ id: saved.id, recording: current, time: item.start });
     announce(`${label ?? "No class"}, saved.`);
@@ -153,7 +191,9 @@ export class Label {
   /** Past the end, it goes on to the next recording in which cries were detected. */
   async #step(by) {
     const [index, { recordings, current }] = [this.#index + by, this.picker];
-    const next = index >= this.#items.length && recordings.slice(recordings.indexOf(current) + 1).find(({ cries }) => cries);
+    const next =
+      index >= this.#items.length &&
+      recordings.slice(recordings.indexOf(current) + 1).find(({ cries }) => cries);
     if (next) await this.picker.choose(next);
     else if (index >= 0) this.#show(Math.min(index, this.#items.length));
   }
@@ -178,7 +218,14 @@ export class Label {
 
   async #export() {
     const { path } = await post("export", {});
-    fill(this.#note, "The table is ", element("code", {}, path), ". Give it to ", element("code", {}, "cry prepare --source"), ".");
+    fill(
+      this.#note,
+      "The table is ",
+      element("code", {}, path),
+      ". Give it to ",
+      element("code", {}, "cry prepare --source"),
+      ".",
+    );
   }
 }
 

@@ -23,15 +23,19 @@ let view = null;
 
 for (const name of Object.keys(views)) {
   const title = name[0].toUpperCase() + name.slice(1);
-  const tab = everywhere.add(title, [`shift+${name[0]}`], () => (location.hash = name), { style: "tab" });
+  const tab = everywhere.add(title, [`shift+${name[0]}`], () => (location.hash = name), {
+    style: "tab",
+  });
   tab.dataset.view = name;
   nav.append(tab);
 }
 document.getElementById("reviewer").textContent = study.reviewer;
-document.querySelector("header").append(
-  everywhere.add("Light or dark", ["shift+t"], switchTheme, { style: "icon", text: "◐" }),
-  everywhere.add("All keys", ["?"], showHelp, { style: "icon", text: "?" }),
-);
+document
+  .querySelector("header")
+  .append(
+    everywhere.add("Light or dark", ["shift+t"], switchTheme, { style: "icon", text: "◐" }),
+    everywhere.add("All keys", ["?"], showHelp, { style: "icon", text: "?" }),
+  );
 
 function showView() {
   const name = Object.hasOwn(views, location.hash.slice(1)) ? location.hash.slice(1) : "audit";
@@ -53,9 +57,14 @@ function switchTheme() {
 function showHelp() {
   const listed = [...view.actions.list, ...everywhere.list].filter(({ keys }) => keys.length);
   const rows = listed.map(({ label, keys }) =>
-    element("div", {}, element("dt", {}, label), element("dd", {}, keys.map(keyCap))));
+    element("div", {}, element("dt", {}, label), element("dd", {}, keys.map(keyCap))),
+  );
   const close = element("button", { onclick: () => help.close() }, "Close");
-  fill(help, element("div.row.apart", {}, element("h2", {}, "Keys"), close), element("dl", {}, rows));
+  fill(
+    help,
+    element("div.row.apart", {}, element("h2", {}, "Keys"), close),
+    element("dl", {}, rows),
+  );
   help.showModal();
 }
 

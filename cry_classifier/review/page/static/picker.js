@@ -7,12 +7,21 @@ const SHOWN = 60;
 
 export class Picker {
   #search = element("input", {
-    type: "search", placeholder: "Find by name or child", "aria-label": "Find a recording",
-    role: "combobox", "aria-expanded": "true",
+    type: "search",
+    placeholder: "Find by name or child",
+    "aria-label": "Find a recording",
+    role: "combobox",
+    "aria-expanded": "true",
   });
   #list = element("div.choices", { role: "listbox", "aria-label": "Recordings" });
   #more = element("p.quiet");
-  #dialog = element("dialog.picker", { closedby: "any", "aria-label": "Recordings" }, this.#search, this.#list, this.#more);
+  #dialog = element(
+    "dialog.picker",
+    { closedby: "any", "aria-label": "Recordings" },
+    this.#search,
+    this.#list,
+    this.#more,
+  );
   #name = element("h1");
   #about = element("p.quiet");
   #active = 0;
@@ -20,10 +29,12 @@ export class Picker {
   constructor(recordings, actions, onChoose) {
     Object.assign(this, { recordings, onChoose, current: null });
     this.node = element(
-      "div.row.apart.heading", {},
+      "div.row.apart.heading",
+      {},
       element("div.names", {}, this.#name, this.#about),
       element(
-        "div.row", {},
+        "div.row",
+        {},
         actions.add("Recordings", ["/", "f"], () => this.#open()),
         actions.add("Previous recording", ["shift+p"], () => this.step(-1), { text: "‹" }),
         actions.add("Next recording", ["shift+n"], () => this.step(1), { text: "›" }),
@@ -63,16 +74,22 @@ export class Picker {
       const text = `${name} ${child ?? ""} ${start ?? ""}`.toLowerCase();
       return words.every((word) => text.includes(word));
     });
-    const option = (recording, index) => element(
-      "div",
-      { role: "option", id: `choice-${index}`, onclick: () => (this.#dialog.close(), this.choose(recording)) },
-      element("span", {}, recording.name),
-      element("span.quiet", {}, describe(recording)),
-    );
+    const option = (recording, index) =>
+      element(
+        "div",
+        {
+          role: "option",
+          id: `choice-${index}`,
+          onclick: () => (this.#dialog.close(), this.choose(recording)),
+        },
+        element("span", {}, recording.name),
+        element("span.quiet", {}, describe(recording)),
+      );
     fill(this.#list, found.slice(0, SHOWN).map(option));
-    this.#more.textContent = found.length > SHOWN
-      ? `The first ${SHOWN} of ${count(found.length, "recording")}. Type to narrow them down.`
-      : count(found.length, "recording");
+    this.#more.textContent =
+      found.length > SHOWN
+        ? `The first ${SHOWN} of ${count(found.length, "recording")}. Type to narrow them down.`
+        : count(found.length, "recording");
     this.#activate(0);
   }
 

@@ -29,7 +29,14 @@ export class Stage {
   constructor(actions, onMissing = () => {}) {
     this.onMissing = onMissing;
     const onclick = (event) => this.#playFrom(event.clientX);
-    this.node = element("div.stage", { onclick }, this.#canvas, this.#frame, this.#playhead, this.#notice);
+    this.node = element(
+      "div.stage",
+      { onclick },
+      this.#canvas,
+      this.#frame,
+      this.#playhead,
+      this.#notice,
+    );
     this.buttons = [
       actions.add("Replay", [" ", "r"], () => this.replay()),
       actions.add("Marked part", ["o"], () => this.#play(this.#span?.start, this.#span?.end)),
@@ -51,7 +58,11 @@ export class Stage {
     const clip = await loadClip(shortened(span), margin).catch((error) => error);
     if (turn !== this.#turn) return;
     if (clip instanceof Error) {
-      this.#reset("failed", element("p", {}, clip.message), element("p.quiet", {}, "Replay tries again."));
+      this.#reset(
+        "failed",
+        element("p", {}, clip.message),
+        element("p.quiet", {}, "Replay tries again."),
+      );
       this.#draw();
       if (clip instanceof Refusal) this.onMissing(span, clip.message);
       return;
@@ -59,7 +70,12 @@ export class Stage {
     this.#clip = clip;
     this.#draw();
     if (mayPlay()) this.#play();
-    else this.#setState("waiting", element("p.start", {}, "▶"), element("p", {}, "Press Space or tap to listen"));
+    else
+      this.#setState(
+        "waiting",
+        element("p.start", {}, "▶"),
+        element("p", {}, "Press Space or tap to listen"),
+      );
   }
 
   /** Shows a message in place of a sound. */
@@ -97,7 +113,8 @@ export class Stage {
   }
 
   #widen() {
-    if (this.#span) this.show(this.#span, MARGINS.find((each) => each > this.#margin) ?? MARGINS[0]);
+    if (this.#span)
+      this.show(this.#span, MARGINS.find((each) => each > this.#margin) ?? MARGINS[0]);
   }
 
   #playFrom(x) {
@@ -111,7 +128,10 @@ export class Stage {
     play(this.#clip, from, to);
     this.#setState(this.#heard ? "ready" : "playing");
     const turn = ++this.#turn;
-    setTimeout(() => turn === this.#turn && ((this.#heard = true), this.#setState("ready")), REACTION_TIME);
+    setTimeout(
+      () => turn === this.#turn && ((this.#heard = true), this.#setState("ready")),
+      REACTION_TIME,
+    );
     this.#follow(turn);
   }
 

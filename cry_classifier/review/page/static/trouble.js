@@ -11,8 +11,15 @@ let lastQuestion = Promise.resolve();
 /** Shows a message, after any before it, and resolves to the name of the button that is chosen. */
 function ask(title, message, choices) {
   const asked = (resolve) => {
-    const buttons = choices.map((choice) => element("button", { onclick: () => banner.close(choice) }, choice));
-    fill(banner, element("h2", { id: "trouble-title" }, title), element("p", {}, message), element("div.row", {}, buttons));
+    const buttons = choices.map((choice) =>
+      element("button", { onclick: () => banner.close(choice) }, choice),
+    );
+    fill(
+      banner,
+      element("h2", { id: "trouble-title" }, title),
+      element("p", {}, message),
+      element("div.row", {}, buttons),
+    );
     banner.returnValue = "";
     banner.onclose = () => resolve(banner.returnValue);
     banner.showModal();

@@ -23,7 +23,10 @@ export class Browse {
   actions = new Actions();
   /** All that is drawn, or null while a recording loads. */
   state = null;
-  #timeline = element("canvas.timeline", { role: "img", "aria-label": "The recording's cries, sound and scores" });
+  #timeline = element("canvas.timeline", {
+    role: "img",
+    "aria-label": "The recording's cries, sound and scores",
+  });
   #overview = element("canvas.overview", { role: "img", "aria-label": "The whole recording" });
   #readout = element("p.readout");
   #found = element("span.found");
@@ -36,12 +39,20 @@ export class Browse {
   constructor(study) {
     this.picker = new Picker(study.recordings, this.actions, (recording) => this.#open(recording));
     this.controls = controls(this, study.threshold);
-    const legend = ["detected", "corrected", "checked"].map((name) => element(`span.key.${name}`, {}, name));
+    const legend = ["detected", "corrected", "checked"].map((name) =>
+      element(`span.key.${name}`, {}, name),
+    );
     this.node = element(
-      "section.browse", {},
+      "section.browse",
+      {},
       this.picker.node,
       element("div.screen", {}, this.#overview, this.#timeline),
-      element("div.row.apart", {}, this.#readout, element("div.row.legend", {}, this.#found, legend)),
+      element(
+        "div.row.apart",
+        {},
+        this.#readout,
+        element("div.row.legend", {}, this.#found, legend),
+      ),
       this.controls.node,
     );
     followTimeline(this.#timeline, this);
@@ -80,8 +91,15 @@ export class Browse {
     if (!scores) return;
     const redraw = () => this.redraw();
     this.state = {
-      recording: id, scores, view: new Viewport(duration, redraw), tiles: new Tiles(id, redraw),
-      cries: [], checked: [], unheard: [], cursor: 0, selection: null,
+      recording: id,
+      scores,
+      view: new Viewport(duration, redraw),
+      tiles: new Tiles(id, redraw),
+      cries: [],
+      checked: [],
+      unheard: [],
+      cursor: 0,
+      selection: null,
     };
     await this.refresh();
   }
@@ -126,21 +144,31 @@ export class Browse {
     hush();
     this.#selectCry(cry);
     this.state.cursor = cry ? cry.start : time;
-    if (cry) this.state.view.reveal(cry.start, cry.end, this.state.view.goal.span > CLOSE ? VIEW_OF_A_CRY : CLOSE);
+    if (cry)
+      this.state.view.reveal(
+        cry.start,
+        cry.end,
+        this.state.view.goal.span > CLOSE ? VIEW_OF_A_CRY : CLOSE,
+      );
     if (cry || wasPlaying) this.playOrStop();
   }
 
   playOrStop() {
     if (position() !== null) return hush();
     const { recording, selection, cursor, view } = this.state;
-    const { start, end } = selection ?? { start: cursor < view.duration - 0.1 ? cursor : 0, end: view.duration };
+    const { start, end } = selection ?? {
+      start: cursor < view.duration - 0.1 ? cursor : 0,
+      end: view.duration,
+    };
     listen({ recording, start, end }, () => this.redraw());
   }
 
   jump(direction) {
     const { cries, cursor, selection } = this.state;
     const from = selection?.start ?? cursor;
-    const next = firstIndex(cries, (cry) => (direction > 0 && selection?.cry ? cry.start > from : cry.start >= from));
+    const next = firstIndex(cries, (cry) =>
+      direction > 0 && selection?.cry ? cry.start > from : cry.start >= from,
+    );
     const cry = cries[direction > 0 ? next : next - 1];
     announce(cry ? describe({ ...cry, cry }) : "There are no more cries that way.");
     if (cry) this.pick(cry);
@@ -205,7 +233,9 @@ export class Browse {
       const last = this.#done.at(-1);
       if (!last || !(await save("undo", { undoes: last.id }))) return;
       this.#done.pop();
-      await (last.recording === this.picker.current ? this.refresh() : this.picker.choose(last.recording));
+      await (last.recording === this.picker.current
+        ? this.refresh()
+        : this.picker.choose(last.recording));
       this.state?.view.reveal(last.span.start, last.span.end);
     });
   }
@@ -221,4 +251,5 @@ const describe = ({ start, end, cry }) =>
   `${cry ? "Cry" : "Selection"} from ${timecode(start, 2)} to ${timecode(end, 2)} · ${length(end - start)}`;
 
 /** The cry that a selected one has become. */
-const cryAt = ({ start, end, cry }, cries) => cry && corrections.overlapping({ start, end }, cries)[0];
+const cryAt = ({ start, end, cry }, cries) =>
+  cry && corrections.overlapping({ start, end }, cries)[0];

@@ -9,9 +9,20 @@ export function controls(browse, modelThreshold) {
     browse.actions.add(label, keys, () => browse.state && run(), options);
   const held = (text) => ({ repeats: true, text });
   const group = (name, ...members) =>
-    element("div.group", { role: "group", "aria-label": name }, element("h2", {}, name), element("div.row", {}, members));
+    element(
+      "div.group",
+      { role: "group", "aria-label": name },
+      element("h2", {}, name),
+      element("div.row", {}, members),
+    );
 
-  const slider = element("input", { type: "range", min: 0.01, max: 1, step: 0.01, "aria-label": "Threshold" });
+  const slider = element("input", {
+    type: "range",
+    min: 0.01,
+    max: 1,
+    step: 0.01,
+    "aria-label": "Threshold",
+  });
   const shown = element("output");
   let threshold;
   function setThreshold(value) {
@@ -22,9 +33,13 @@ export function controls(browse, modelThreshold) {
   slider.addEventListener("input", () => setThreshold(slider.valueAsNumber));
   setThreshold(modelThreshold);
 
-  const play = add("Play or stop", [" "], () => browse.playOrStop(), { text: "Play", style: "main" });
+  const play = add("Play or stop", [" "], () => browse.playOrStop(), {
+    text: "Play",
+    style: "main",
+  });
   const move = group(
-    "Listen", play,
+    "Listen",
+    play,
     add("Previous cry", ["p"], () => browse.jump(-1), { text: "‹ Cry" }),
     add("Next cry", ["n"], () => browse.jump(1), { text: "Cry ›" }),
   );
@@ -36,7 +51,9 @@ export function controls(browse, modelThreshold) {
   );
   const edits = [
     add("Make the selection a cry", ["a"], () => browse.correct(added), { text: "Add cry" }),
-    add("Delete the selected cries", ["d", "delete", "backspace"], () => browse.correct(deleted), { text: "Delete" }),
+    add("Delete the selected cries", ["d", "delete", "backspace"], () => browse.correct(deleted), {
+      text: "Delete",
+    }),
     add("Mark the selection as checked", ["k"], () => browse.correct(checked), { text: "Checked" }),
   ];
   const undo = add("Undo", ["z", "ctrl+z"], () => browse.undo());
@@ -46,13 +63,28 @@ export function controls(browse, modelThreshold) {
     add("End the cry earlier", ["e"], () => browse.nudge("end", -1), { text: "‹ End" }),
     add("End the cry later", ["r"], () => browse.nudge("end", 1), { text: "End ›" }),
   ];
-  const reset = add("Use the model's threshold", ["t"], () => setThreshold(modelThreshold), { text: "Model's" });
+  const reset = add("Use the model's threshold", ["t"], () => setThreshold(modelThreshold), {
+    text: "Model's",
+  });
 
   // A pointer does these on the timeline and the slider themselves.
-  for (const [side, direction] of [["left", -1], ["right", 1]]) {
+  for (const [side, direction] of [
+    ["left", -1],
+    ["right", 1],
+  ]) {
     add(`Move ${side}`, [`arrow${side}`], () => browse.moveCursor(direction / 60), held());
-    add(`Select to the ${side}`, [`shift+arrow${side}`], () => browse.moveCursor(direction / 60, true), held());
-    add(`Move a screen ${side}`, [direction < 0 ? "pageup" : "pagedown"], () => browse.moveCursor(direction), held());
+    add(
+      `Select to the ${side}`,
+      [`shift+arrow${side}`],
+      () => browse.moveCursor(direction / 60, true),
+      held(),
+    );
+    add(
+      `Move a screen ${side}`,
+      [direction < 0 ? "pageup" : "pagedown"],
+      () => browse.moveCursor(direction),
+      held(),
+    );
   }
   add("Select all that is in view", ["v"], () => {
     const { start, span } = browse.state.view.goal;
@@ -64,8 +96,13 @@ export function controls(browse, modelThreshold) {
 
   return {
     node: element(
-      "div.controls", {},
-      move, zoom, group("Threshold", slider, shown, reset), group("Correct", edits, undo), group("Resize", nudges),
+      "div.controls",
+      {},
+      move,
+      zoom,
+      group("Threshold", slider, shown, reset),
+      group("Correct", edits, undo),
+      group("Resize", nudges),
     ),
     threshold: () => threshold,
     update({ selection, isPlaying }, canUndo) {

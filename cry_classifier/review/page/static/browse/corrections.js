@@ -7,7 +7,8 @@ function correction({ start, end }, cries) {
   return { start: rounded(start), end: rounded(end), cries: pairs.filter(([a, b]) => a < b) };
 }
 
-export const overlapping = (span, cries) => cries.filter((cry) => cry.start < span.end && cry.end > span.start);
+export const overlapping = (span, cries) =>
+  cries.filter((cry) => cry.start < span.end && cry.end > span.start);
 
 const around = (spans) => ({
   start: spans.reduce((least, span) => Math.min(least, span.start), Infinity),

@@ -9,12 +9,22 @@ export const SOUND_TOP = 68;
 const SCORES_HEIGHT = 60;
 /** The widest view, in seconds, that has a spectrogram. */
 export const CLOSE = 60;
-const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400];
+const TICKS = [
+  0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400,
+];
 // The timeline is dark in both themes, as its spectrogram is.
 const INK = {
-  text: "#b9b5d0", line: "#ffffff1c", low: "#5d5888", high: "#7d5546", above: "#febe80",
+  text: "#b9b5d0",
+  line: "#ffffff1c",
+  low: "#5d5888",
+  high: "#7d5546",
+  above: "#febe80",
   detected: "#f4765c",
-  corrected: "#4fd1b5", checked: "#4fd1b52b", unheard: "#ffffff14", selection: "#ffffff26", cursor: "#fff",
+  corrected: "#4fd1b5",
+  checked: "#4fd1b52b",
+  unheard: "#ffffff14",
+  selection: "#ffffff26",
+  cursor: "#fff",
   playhead: "#7ff0d8",
 };
 
@@ -38,7 +48,11 @@ class Strip {
   bands(spans, top, height, colourOf) {
     const { start, span } = this.view;
     let drawn = -Infinity;
-    for (let i = firstIndex(spans, (each) => each.end > start); spans[i]?.start < start + span; i++) {
+    for (
+      let i = firstIndex(spans, (each) => each.end > start);
+      spans[i]?.start < start + span;
+      i++
+    ) {
       if (this.x(spans[i].end) < drawn + 0.5) continue;
       drawn = this.x(spans[i].end);
       this.band(spans[i], top, height, colourOf(spans[i]));
@@ -50,7 +64,8 @@ class Strip {
     const paths = { low: new Path2D(), high: new Path2D(), above: new Path2D() };
     peaks.forEach((peak, x) => {
       paths[peak < threshold ? "low" : "high"].rect(x, top + height, 1, -peak * height);
-      if (peak >= threshold) paths.above.rect(x, top + height * (1 - peak), 1, 1 + height * (peak - threshold));
+      if (peak >= threshold)
+        paths.above.rect(x, top + height * (1 - peak), 1, 1 + height * (peak - threshold));
     });
     for (const [name, path] of Object.entries(paths)) {
       this.pen.fillStyle = INK[name];
@@ -91,13 +106,19 @@ export function drawTimeline(canvas, state) {
   strip.bands(unheard, scoresTop, height, () => INK.unheard);
   strip.scores(scores, threshold, top, tall);
   strip.pen.fillStyle = "#fff9";
-  for (let x = 0; x < width; x += 8) strip.pen.fillRect(x, Math.round(top + tall * (1 - threshold)), 4, 1);
+  for (let x = 0; x < width; x += 8)
+    strip.pen.fillRect(x, Math.round(top + tall * (1 - threshold)), 4, 1);
 
   strip.bands(checked, CRIES_TOP, SOUND_TOP - CRIES_TOP, () => INK.checked);
   strip.bands(cries, CRIES_TOP + 9, SOUND_TOP - CRIES_TOP - 18, colourOf);
   strip.text("score", 8, height - 12, "left", "#fffc");
   if (selection) drawSelection(strip, selection);
-  strip.band({ start: state.cursor, end: state.cursor }, 0, height, state.isPlaying ? INK.playhead : "#fff7");
+  strip.band(
+    { start: state.cursor, end: state.cursor },
+    0,
+    height,
+    state.isPlaying ? INK.playhead : "#fff7",
+  );
 }
 
 function drawRuler(strip) {
@@ -117,14 +138,21 @@ function drawSound(strip, tiles, height) {
   const here = tiles.within(strip.view);
   // Rounding saves painting them again whenever one more comes into view.
   const level = (name, share) =>
-    8 * Math.round(quantile(here.map((tile) => tile.spectrogram[name]).sort((a, b) => a - b), share) / 8);
+    8 *
+    Math.round(
+      quantile(
+        here.map((tile) => tile.spectrogram[name]).sort((a, b) => a - b),
+        share,
+      ) / 8,
+    );
   const [floor, peak] = [level("floor", 0.5), level("peak", 1)];
   for (const { start, end, spectrogram } of here) {
     const [left, right] = [Math.round(strip.x(start)), Math.round(strip.x(end))];
     strip.pen.drawImage(spectrogram.image(floor, peak), left, SOUND_TOP, right - left, height);
   }
   drawFrequencies(strip.pen, SOUND_TOP, height);
-  if (tiles.error) strip.text(tiles.error, strip.width / 2, SOUND_TOP + height / 2, "center", INK.cursor);
+  if (tiles.error)
+    strip.text(tiles.error, strip.width / 2, SOUND_TOP + height / 2, "center", INK.cursor);
 }
 
 function drawSelection(strip, selection) {

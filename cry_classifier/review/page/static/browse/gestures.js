@@ -10,7 +10,8 @@ export function followTimeline(canvas, browse) {
   const pointers = new Map();
   let drag = null;
   const secondsIn = (pixels) => (pixels / canvas.clientWidth) * browse.state.view.span;
-  const timeAt = (x) => clamp(browse.state.view.start + secondsIn(x), 0, browse.state.view.duration);
+  const timeAt = (x) =>
+    clamp(browse.state.view.start + secondsIn(x), 0, browse.state.view.duration);
   const reach = (event) => secondsIn(SLOP[event.pointerType] ?? SLOP.mouse);
   const isInCries = (event) => event.offsetY >= CRIES_TOP && event.offsetY < SOUND_TOP;
 
@@ -18,7 +19,9 @@ export function followTimeline(canvas, browse) {
     const [time, { cries }] = [timeAt(event.offsetX), browse.state];
     const next = firstIndex(cries, (cry) => cry.end >= time);
     const distance = (cry) => Math.max(cry.start - time, time - cry.end, 0);
-    const near = cries.slice(Math.max(next - 1, 0), next + 1).filter((cry) => distance(cry) <= reach(event));
+    const near = cries
+      .slice(Math.max(next - 1, 0), next + 1)
+      .filter((cry) => distance(cry) <= reach(event));
     return near.sort((a, b) => distance(a) - distance(b))[0];
   }
 
@@ -35,22 +38,36 @@ export function followTimeline(canvas, browse) {
   }
 
   const pans = (event) =>
-    event.offsetY < CRIES_TOP || event.button === 1 || (event.pointerType === "touch" && !isInCries(event));
+    event.offsetY < CRIES_TOP ||
+    event.button === 1 ||
+    (event.pointerType === "touch" && !isInCries(event));
 
   canvas.addEventListener("pointerdown", (event) => {
     if (!browse.state || event.button > 1) return;
     canvas.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, event.offsetX);
     const edge = edgeNear(event);
-    drag = pointers.size > 1
-      ? { pans: true, moved: true }
-      : { from: event.offsetX, pans: !edge && pans(event), anchor: timeAt(event.offsetX), ...edge };
+    drag =
+      pointers.size > 1
+        ? { pans: true, moved: true }
+        : {
+            from: event.offsetX,
+            pans: !edge && pans(event),
+            anchor: timeAt(event.offsetX),
+            ...edge,
+          };
   });
 
   canvas.addEventListener("pointermove", (event) => {
     if (!browse.state) return;
     if (!pointers.has(event.pointerId)) {
-      canvas.style.cursor = edgeNear(event) ? "ew-resize" : pans(event) ? "grab" : cryNear(event) ? "pointer" : "text";
+      canvas.style.cursor = edgeNear(event)
+        ? "ew-resize"
+        : pans(event)
+          ? "grab"
+          : cryNear(event)
+            ? "pointer"
+            : "text";
       return;
     }
     const [before, x, { view }] = [pointers.get(event.pointerId), event.offsetX, browse.state];
@@ -71,7 +88,8 @@ export function followTimeline(canvas, browse) {
 
   canvas.addEventListener("pointerup", (event) => {
     if (!pointers.delete(event.pointerId)) return;
-    if (!drag.moved) browse.pick(event.offsetY >= CRIES_TOP && cryNear(event), timeAt(event.offsetX));
+    if (!drag.moved)
+      browse.pick(event.offsetY >= CRIES_TOP && cryNear(event), timeAt(event.offsetX));
     else if (drag.cry) browse.resize(drag.cry, browse.state.selection);
   });
 
@@ -79,14 +97,19 @@ export function followTimeline(canvas, browse) {
     if (pointers.delete(event.pointerId) && drag.cry) browse.select({ ...drag.cry, cry: drag.cry });
   });
 
-  canvas.addEventListener("wheel", (event) => {
-    if (!browse.state) return;
-    event.preventDefault();
-    const { deltaX, deltaY, shiftKey, ctrlKey } = event;
-    if (shiftKey || Math.abs(deltaX) > Math.abs(deltaY)) browse.state.view.pan(secondsIn(deltaX || deltaY));
-    // A pinch on a touchpad comes as small turns of the wheel with Ctrl.
-    else browse.state.view.zoom(Math.exp(deltaY / (ctrlKey ? 100 : 250)), timeAt(event.offsetX));
-  }, { passive: false });
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      if (!browse.state) return;
+      event.preventDefault();
+      const { deltaX, deltaY, shiftKey, ctrlKey } = event;
+      if (shiftKey || Math.abs(deltaX) > Math.abs(deltaY))
+        browse.state.view.pan(secondsIn(deltaX || deltaY));
+      // A pinch on a touchpad comes as small turns of the wheel with Ctrl.
+      else browse.state.view.zoom(Math.exp(deltaY / (ctrlKey ? 100 : 250)), timeAt(event.offsetX));
+    },
+    { passive: false },
+  );
 }
 
 export function followOverview(canvas, browse) {
@@ -94,6 +117,12 @@ export function followOverview(canvas, browse) {
     const view = browse.state?.view;
     view?.moveTo((event.offsetX / canvas.clientWidth) * view.duration - view.goal.span / 2);
   };
-  canvas.addEventListener("pointerdown", (event) => (canvas.setPointerCapture(event.pointerId), centre(event)));
-  canvas.addEventListener("pointermove", (event) => canvas.hasPointerCapture(event.pointerId) && centre(event));
+  canvas.addEventListener(
+    "pointerdown",
+    (event) => (canvas.setPointerCapture(event.pointerId), centre(event)),
+  );
+  canvas.addEventListener(
+    "pointermove",
+    (event) => canvas.hasPointerCapture(event.pointerId) && centre(event),
+  );
 }

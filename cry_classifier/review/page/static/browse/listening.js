@@ -10,7 +10,8 @@ let turn = 0;
 export async function listen({ recording, start, end }, onPlay) {
   hush();
   const own = turn;
-  const piece = (from) => loadClip({ recording, start: from, end: Math.min(from + PIECE_SECONDS, end) }, 0.1);
+  const piece = (from) =>
+    loadClip({ recording, start: from, end: Math.min(from + PIECE_SECONDS, end) }, 0.1);
   const clip = await piece(start);
   if (own !== turn) return;
   const rest = { recording, start: clip.marked.end, end };

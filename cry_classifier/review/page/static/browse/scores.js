@@ -24,7 +24,8 @@ export class Scores {
   /** The highest score, from 0 to 1, in each of `count` equal parts of a stretch. */
   peaks(start, span, count) {
     const step = span / count;
-    const { values, frame } = this.copies.findLast((copy) => 2 * copy.frame <= step) ?? this.copies[0];
+    const { values, frame } =
+      this.copies.findLast((copy) => 2 * copy.frame <= step) ?? this.copies[0];
     return Float32Array.from({ length: count }, (_, i) => {
       const [first, stop] = [i, i + 1].map((edge) => Math.floor((start + edge * step) / frame));
       return highest(values, first, Math.max(stop, first + 1)) / 255;

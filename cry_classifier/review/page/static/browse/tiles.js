@@ -16,7 +16,9 @@ export class Tiles {
 
   /** Those of a view that are here, as `{start, end, spectrogram}`. */
   within(view) {
-    return starts(view).map((start) => this.#tiles.get(start)).filter(Boolean);
+    return starts(view)
+      .map((start) => this.#tiles.get(start))
+      .filter(Boolean);
   }
 
   /** Fetches one at a time, so that none is fetched for a place that was only passed through. */
@@ -38,6 +40,9 @@ export class Tiles {
 }
 
 function starts({ start, span }) {
-  const [first, stop] = [Math.floor(start / TILE_SECONDS), Math.ceil((start + span) / TILE_SECONDS)];
+  const [first, stop] = [
+    Math.floor(start / TILE_SECONDS),
+    Math.ceil((start + span) / TILE_SECONDS),
+  ];
   return Array.from({ length: stop - first }, (_, index) => (first + index) * TILE_SECONDS);
 }

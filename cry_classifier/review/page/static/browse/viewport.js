@@ -40,7 +40,8 @@ export class Viewport {
   reveal(start, end, widest = Infinity) {
     const span = Math.max(Math.min(this.goal.span, widest), 1.25 * (end - start));
     const [low, high] = [this.goal.start + span / 50, this.goal.start + span - span / 50];
-    if (span !== this.goal.span || start < low || end > high) this.moveTo((start + end - span) / 2, span);
+    if (span !== this.goal.span || start < low || end > high)
+      this.moveTo((start + end - span) / 2, span);
   }
 
   /** Takes one frame's step, and returns whether there is further to go. */
@@ -52,7 +53,8 @@ export class Viewport {
     // Zooming looks even if the span changes by a steady factor.
     const next = this.span * (span / this.span) ** share;
     const isZooming = Math.abs(span - this.span) > span / 100;
-    this.start += (start - this.start) * (isZooming ? (next - this.span) / (span - this.span) : share);
+    this.start +=
+      (start - this.start) * (isZooming ? (next - this.span) / (span - this.span) : share);
     this.span = next;
     const isThere = Math.abs(this.start - start) + Math.abs(this.span - span) < span / 2000;
     if (isThere) Object.assign(this, this.goal);

@@ -28,7 +28,11 @@ class Clip {
 
 /** Resolves to the `marked` stretch, `{recording, start, end}`, with a `margin` on each side. */
 export function loadClip(marked, margin = 0) {
-  const query = { recording: marked.recording, start: marked.start - margin, end: marked.end + margin };
+  const query = {
+    recording: marked.recording,
+    start: marked.start - margin,
+    end: marked.end + margin,
+  };
   const key = JSON.stringify([query, margin]);
   const clip = clips.get(key) ?? fetchClip(query, marked);
   clip.catch(() => clips.delete(key));

@@ -25,8 +25,10 @@ export function levelled(buffer, start, end) {
   const hiss = quantile(levels.slice().sort(), 0.1);
   // A steady sound is turned up less than one that stands out, but never down for being steady.
   const gain = Math.min(LOUDEST / loud, clamp(LOUDEST_HISS / hiss, 1, MAX_GAIN));
-  const gains = levels.map((level, block) =>
-    Math.min(gain, LOUDEST / level) * (block >= first && block < stop ? 1 : CONTEXT_GAIN));
+  const gains = levels.map(
+    (level, block) =>
+      Math.min(gain, LOUDEST / level) * (block >= first && block < stop ? 1 : CONTEXT_GAIN),
+  );
   for (let i = gains.length - 2; i >= 0; i--) gains[i] = Math.min(gains[i], gains[i + 1] * ATTACK);
   for (let i = 1; i < gains.length; i++) gains[i] = Math.min(gains[i], gains[i - 1] * RELEASE);
   // Between blocks it takes the lower gain of the two, and it fades in and out.
@@ -49,7 +51,8 @@ export function levelled(buffer, start, end) {
 function blockLevels(channels, size) {
   return Float32Array.from({ length: Math.ceil(channels[0].length / size) }, (_, block) => {
     const energies = channels.map((samples) =>
-      samples.subarray(block * size, (block + 1) * size).reduce((sum, x) => sum + x * x, 0));
+      samples.subarray(block * size, (block + 1) * size).reduce((sum, x) => sum + x * x, 0),
+    );
     return Math.sqrt(Math.max(...energies) / size) + 1e-9;
   });
 }

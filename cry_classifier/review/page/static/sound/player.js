@@ -28,7 +28,9 @@ export function stop() {
 /** The time in the recording that is being heard, or null. */
 export function position() {
   if (!playing) return null;
-  return playing.from + Math.max(context.currentTime - playing.began - (context.outputLatency ?? 0), 0);
+  return (
+    playing.from + Math.max(context.currentTime - playing.began - (context.outputLatency ?? 0), 0)
+  );
 }
 
 /** Browsers play nothing until the page has been clicked or typed in. */

@@ -10,8 +10,14 @@ const BEND_HERTZ = 1400;
 const ZERO_DB = 255; // A level is stored as a byte, in half decibels.
 const [MIN_RANGE, MAX_RANGE] = [2 * 42, 2 * 66];
 const COLOURS = [
-  [13, 12, 26], [30, 22, 66], [74, 28, 112], [134, 42, 124],
-  [198, 62, 108], [244, 118, 92], [254, 190, 128], [253, 248, 210],
+  [13, 12, 26],
+  [30, 22, 66],
+  [74, 28, 112],
+  [134, 42, 124],
+  [198, 62, 108],
+  [244, 118, 92],
+  [254, 190, 128],
+  [253, 248, 210],
 ];
 
 /** From 0 at the bottom to 1 at the top. */
@@ -23,16 +29,21 @@ export class Spectrogram {
   #painted = "";
 
   constructor(buffer) {
-    const channels = Array.from({ length: buffer.numberOfChannels }, (_, c) => buffer.getChannelData(c));
+    const channels = Array.from({ length: buffer.numberOfChannels }, (_, c) =>
+      buffer.getChannelData(c),
+    );
     const columns = clamp(Math.round(buffer.duration * 200), 1, MAX_COLUMNS);
-    const bins = Float64Array.from({ length: ROWS }, (_, row) =>
-      (hertzAt(1 - (row + 0.5) / ROWS) * SIZE) / buffer.sampleRate);
+    const bins = Float64Array.from(
+      { length: ROWS },
+      (_, row) => (hertzAt(1 - (row + 0.5) / ROWS) * SIZE) / buffer.sampleRate,
+    );
     const power = new Float64Array(SIZE / 2 + 1);
     this.levels = new Uint8ClampedArray(ROWS * columns);
     for (let column = 0; column < columns; column++) {
       const first = Math.round(((column + 0.5) / columns) * buffer.length - SIZE / 2);
       power.fill(1e-20);
-      for (const samples of channels) addPower(samples, clamp(first, 0, buffer.length - SIZE), power);
+      for (const samples of channels)
+        addPower(samples, clamp(first, 0, buffer.length - SIZE), power);
       for (let row = 0; row < ROWS; row++) {
         const below = Math.floor(bins[row]);
         const between = power[below] + (power[below + 1] - power[below]) * (bins[row] - below);
@@ -72,7 +83,12 @@ function palette(low, high) {
 }
 
 export function drawFrequencies(pen, top, height) {
-  Object.assign(pen, { fillStyle: "#fff", strokeStyle: "#0d0c1aa0", lineWidth: 3, textBaseline: "middle" });
+  Object.assign(pen, {
+    fillStyle: "#fff",
+    strokeStyle: "#0d0c1aa0",
+    lineWidth: 3,
+    textBaseline: "middle",
+  });
   for (const kilohertz of [0.5, 1, 2, 4, 6].slice(height < 200 ? 1 : 0)) {
     const y = top + height * (1 - heightOf(1000 * kilohertz));
     pen.fillRect(0, Math.round(y), 4, 1);
