@@ -22,7 +22,7 @@ LEVEL = 0.95
 MIN_VERDICTS = 2  # of each stratum
 # A verdict does not say how much of its second is crying. These come from marked validation cries.
 USUAL_FILL = 0.6  # seconds of crying in a detected window, for a study that has none
-MISSED_FILL = (0.5, 1.0)  # of a missed window, against a detected one
+MISSED_FILL = (0.45, 1.15)  # of a missed window, against a detected one
 FILL_ERROR = 0.06  # relative, of the detector's seconds in the windows that it rightly detects
 CHILD_POOLING, DAY_POOLING = 2, 8  # Homes differ more than one home's days do.
 

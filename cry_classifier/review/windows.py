@@ -38,8 +38,8 @@ STRATA = (
     Stratum("beside a possible cry", 0.15, 0.05, prior=0.3),
     # These hold most of a day, so half a cry among their few draws would outweigh all the rest.
     Stratum("a faint sign, and a hint nearby", 0.02, 0.05, prior=0.15),
-    Stratum("a hint nearby", 0.003, 0.05, prior=0.07),
-    Stratum("no sign of crying", 0.001, 0.18, prior=0.08),
+    Stratum("a hint nearby", 0.003, 0.05, prior=0.05),
+    Stratum("no sign of crying", 0.001, 0.2, prior=0.13),
 )
 
 
