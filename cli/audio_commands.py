@@ -3,21 +3,18 @@
 import re
 import sys
 from enum import StrEnum
-from io import BufferedReader
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import cry_classifier as cry
 from cry_classifier.common.errors import UsageError
 
 from . import options
+from .listen_command import listen
 from .terminal import Batch, emit_json, say, show, talking
-
-if TYPE_CHECKING:
-    from cry_classifier import EventRules
 
 
 class DetectFormat(StrEnum):
@@ -138,7 +135,7 @@ def detect(
             paths,
             model=model,
             verifier=verifier,
-            rules=_rules(
+            rules=options.rules(
                 threshold=threshold, min_length=min_length, merge_gap=merge_gap, bout_gap=bout_gap
             ),
             measure=measure,
@@ -149,65 +146,6 @@ def detect(
         )
         views.show_detections(batch := Batch(results, chosen == "json"), chosen, bool(truth))
     raise typer.Exit(batch.exit_code)
-
-
-def listen(
-    source: Annotated[
-        str | None,
-        Argument(metavar="[-]", help="'-' reads raw PCM from standard input."),
-    ] = None,
-    rate: Annotated[int | None, Option(help="Samples a second. Needed with '-'.")] = None,
-    form: Annotated[
-        str | None,
-        Option("--format", help="The PCM's format: s16le (default), f32le, s24le, u8, mulaw, etc."),
-    ] = None,
-    channels: Annotated[int | None, Option(help="The PCM's channels (default 1).")] = None,
-    device: Annotated[str | None, Option(help="The microphone's name or number.")] = None,
-    model: options.Model = None,
-    verifier: options.Verifier = None,
-    threshold: options.Threshold = None,
-    min_length: options.MinLength = None,
-    merge_gap: options.MergeGap = None,
-    hold: options.BoutGap = None,
-    as_json: options.Json = False,
-) -> None:
-    """Report crying live, from a microphone or a pipe."""
-    from cry_classifier.audio.live import microphone_blocks, pcm_blocks
-
-    from .audio_views import clock
-
-    rules = _rules(threshold=threshold, min_length=min_length, merge_gap=merge_gap, bout_gap=hold)
-    detector = cry.Detector.load(model, verifier)
-    if source is None:
-        if form is not None or channels is not None:
-            raise UsageError("--format and --channels describe a pipe. Add '-' to read one.")
-        blocks, rate = microphone_blocks(device, rate)
-        stream = detector.stream(rate, rules)
-        say("Listening. Ctrl-C stops.")
-    elif source != "-":
-        raise UsageError(
-            "Give '-' for standard input, or nothing for the microphone. Files go to `cry detect`."
-        )
-    elif rate is None:
-        raise UsageError("Raw PCM does not say its rate. Give it, as in: cry listen - --rate 16000")
-    elif sys.stdin is None:
-        raise UsageError("Standard input is closed. Pipe the sound in: SOURCE | cry listen - ...")
-    else:
-        stream, pipe = detector.stream(rate, rules), cast(BufferedReader, sys.stdin.buffer)
-        layout = form or "s16le", 1 if channels is None else channels
-        blocks = pcm_blocks(pipe, *layout, lambda: stream.samples_wanted)
-    with talking(bars=False):
-        for alert in stream.follow(blocks):
-            if as_json:
-                emit_json(vars(alert))
-            elif alert.event == "start":
-                show(f"{clock(alert.time)}  crying started (score {alert.score:.2f})", "bold red")
-            else:
-                show(f"{clock(alert.time)}  crying ended")
-
-
-def _rules(**given: float | None) -> "EventRules":
-    return cry.EventRules(**{name: value for name, value in given.items() if value is not None})
 
 
 def _shard(text: str | None) -> tuple[int, int] | None:

@@ -6,11 +6,13 @@ import io
 import os
 import sys
 from itertools import zip_longest
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from cry_classifier.common.errors import CryError, InputError
+from cry_classifier.common.text import without_secrets
 
 from . import audio_commands, diary_command, pipeline_commands
 from .review_command import review
@@ -18,9 +20,23 @@ from .review_command import review
 PATH_OPTIONS = (
     *("--audio", "--config", "--detector", "--expect", "--export", "--init"),
     *("--model", "--out", "--source", "--truth", "--workdir"),
+    *("--ca-file", "--clips", "--log", "--mqtt"),
 )
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """The parser's errors quote the arguments, and a misplaced URL may hold a password."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if hasattr(error, "format_message") and hasattr(error, "message"):
+                error.message = without_secrets(error.message)
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cry_classifier.annotations.detection import Detection as Detection
     from cry_classifier.annotations.events import Event as Event
     from cry_classifier.annotations.events import EventRules as EventRules
+    from cry_classifier.annotations.listen_log import read_log as read_log
     from cry_classifier.annotations.reading import read_annotation as read_annotation
     from cry_classifier.annotations.reading import read_annotations as read_annotations
     from cry_classifier.annotations.truth import Truth as Truth
@@ -43,6 +44,10 @@ if TYPE_CHECKING:
     from cry_classifier.jobs.embed import embed as embed
     from cry_classifier.jobs.listen import listen as listen
     from cry_classifier.jobs.predict import predict as predict
+    from cry_classifier.monitor.hearing import MonitorEvent as MonitorEvent
+    from cry_classifier.monitor.microphone import Microphone as Microphone
+    from cry_classifier.monitor.monitor import Monitor as Monitor
+    from cry_classifier.monitor.pipe import Pipe as Pipe
     from cry_classifier.review.page.server import ReviewPage as ReviewPage
     from cry_classifier.review.session import open_review as open_review
     from cry_classifier.training.classifier.train import train as train
@@ -63,6 +68,11 @@ _EXPORTS = {
     "annotations.events": ("Event", "EventRules"),
     "annotations.truth": ("Truth",),
     "jobs.listen": ("listen",),
+    "annotations.listen_log": ("read_log",),
+    "monitor.hearing": ("MonitorEvent",),
+    "monitor.microphone": ("Microphone",),
+    "monitor.monitor": ("Monitor",),
+    "monitor.pipe": ("Pipe",),
     "inference.detector": ("Detector",),
     "inference.scores": ("Scores",),
     "inference.stream": ("Alert", "Stream"),

@@ -21,6 +21,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
   reproduce:

@@ -1,5 +1,6 @@
 """Every other format, through FFmpeg's libraries, with each sample at its right time."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -171,8 +172,8 @@ def _as_floats(frame: AudioFrame) -> Samples:
     return packed.to_ndarray().reshape(packed.samples, -1).T.astype(np.float32, order="C")
 
 
-def in_blocks(frames: Iterator[AudioFrame | Block]) -> Iterator[Block]:
-    """Join small frames before converting them, which halves the time to decode."""
+def in_blocks(frames: Iterator[AudioFrame | Block], length: Seconds = math.inf) -> Iterator[Block]:
+    """Join small frames, up to about `length`, which halves the time to convert them."""
     queue = av.AudioFifo()
 
     def drain() -> Iterator[Block]:
@@ -191,6 +192,6 @@ def in_blocks(frames: Iterator[AudioFrame | Block]) -> Iterator[Block]:
             yield from drain()
             queue = av.AudioFifo()
             queue.write(frame)
-        if queue.samples >= BLOCK_VALUES // 4:
+        if queue.samples >= min(BLOCK_VALUES // 4, length * frame.sample_rate):
             yield from drain()
     yield from drain()

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 EXTRAS = {
     "train": ("librosa", "onnx", "requests", "sklearn", "torch"),
     "pretrained": ("transformers",),
-    "listen": ("sounddevice",),
+    "listen": ("paho", "sounddevice"),
     "review": ("starlette", "uvicorn"),
     "verifier": ("ai_edge_litert",),
 }

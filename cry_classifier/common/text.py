@@ -13,6 +13,7 @@ from cry_classifier.common.errors import InputError
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 MAX_SLUG = 40
+URL = re.compile(r"([a-z][a-z0-9+.-]+://)(.*)", re.IGNORECASE | re.DOTALL)
 CONTROL_CODES = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -37,6 +38,11 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
     """The first few names, and how many more there are."""
     more = f" and {len(names) - most} more" * (len(names) > most)
     return ", ".join(map(printable, names[:most])) + more
+
+
+def without_secrets(text: str) -> str:
+    """A URL with a login or parameters, either of which may hold a password, is cut short."""
+    return URL.sub(lambda url: f"{url[1]}..." if re.search("[@?=]", url[2]) else url[0], text)
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:

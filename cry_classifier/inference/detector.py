@@ -110,8 +110,8 @@ class Detector:
         """Every frame's score, from which cries can be found under any rules."""
         return self.score_recording(ArrayRecording(audio, rate), threads)
 
-    def stream(self, rate: int, rules: EventRules = DEFAULT_RULES) -> Stream:
-        """A stream to push live audio to."""
+    def stream(self, rate: int, rules: EventRules = DEFAULT_RULES, after: Seconds = 0.0) -> Stream:
+        """A stream to push live audio to. A bout starts once it holds `after` s of crying."""
         if rules.weak_gap:
             raise UsageError(
                 "A stream cannot wait to see if a weak cry counts. Leave out weak_gap."
@@ -126,6 +126,7 @@ class Detector:
             EventFinder(provenance.rules, self.frame_seconds),
             Resampler(checked_rate(rate), *self._band),
             provenance,
+            after,
         )
 
     def provenance(self, rules: EventRules = DEFAULT_RULES) -> Provenance:

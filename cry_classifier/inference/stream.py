@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cry_classifier.annotations.annotation import Provenance
-from cry_classifier.annotations.events import BoutFinder, Event, EventFinder
+from cry_classifier.annotations.events import BoutFinder, Event, EventFinder, EventRules
 from cry_classifier.audio.arrays import as_array, as_float, time_axis
 from cry_classifier.audio.blocks import MAX_CHANNELS
 from cry_classifier.audio.dead_air import MIN_DEAD
@@ -23,6 +23,9 @@ from cry_classifier.inference.frame_scoring import FrameScores, FrameStream
 log = logging.getLogger(__name__)
 
 STEP_WHILE_CRYING: Seconds = 0.64  # Only an end can come next, and that is not urgent.
+# A cry is one breath. Only a merge gap that bridges the pause for the next makes longer ones.
+LONGEST_CRY: Seconds = 5.0
+BREATH_PAUSE: Seconds = 0.2
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,8 @@ class Alert:
 class Stream:
     """Takes live audio block by block, and returns one start and one end for each bout.
 
-    A start does not wait for its cry to finish. Get a stream from `Detector.stream`.
+    A start comes once the bout holds `after` seconds of crying, and does not wait for its cry to
+    finish. A bout with less gives no alerts. Get a stream from `Detector.stream`.
     """
 
     def __init__(
@@ -47,10 +51,16 @@ class Stream:
         cries: EventFinder,
         resampler: Resampler,
         provenance: Provenance,
+        after: Seconds = 0.0,
     ) -> None:
+        _check_can_alert(cries.rules, after)
         self.rate, self.provenance = resampler.rate, provenance
         self.crying = False
         """Whether a bout has started and not yet ended."""
+        self.on_cry: Callable[[Event], None] = lambda cry: None
+        """Called with each finished cry, whether or not its bout gives an alert."""
+        self.warns_of_silence = True
+        self._after, self._bout_start, self._bout_seconds = after, math.inf, 0.0
         self._frames, self._cries, self._resampler = frames, cries, resampler
         self._bouts, self._bout_score = BoutFinder(cries.rules.bout_gap), 0.0
         self._buffer = _BlockBuffer()
@@ -61,6 +71,17 @@ class Stream:
     def duration(self) -> Seconds:
         """How much audio has been pushed."""
         return round(self._buffer.received / self.rate, 3)
+
+    @property
+    def settled(self) -> Seconds:
+        """Every cry that starts before this time has finished."""
+        candidate = self._cries.candidate
+        return candidate.start if candidate else self._cries.now
+
+    @property
+    def is_in_bout(self) -> bool:
+        """Whether a bout is open, even one that has not earned its start yet."""
+        return self._bout_start < math.inf
 
     @property
     def samples_wanted(self) -> int:
@@ -105,14 +126,14 @@ class Stream:
             scores += self._frames.push(tail)
         alerts = self._alerts(scores + self._frames.close())
         alerts += self._add(self._cries.finish(self.duration)) + self._end_before(math.inf)
-        if self.crying:  # The stream's end cut the bout's only cry below the minimum length.
-            alerts.append(self._end(self.duration))
-        return alerts
+        # A bout is still open if the stream's end cut its only cry below the minimum length.
+        return alerts + self._end(self.duration)
 
     def _score_buffer(self) -> list[FrameScores]:
         if (samples := self._buffer.take()) is None:
             return []
-        self._warn_if_dead(samples)
+        if self.warns_of_silence:
+            self._warn_if_dead(samples)
         return self._frames.push(self._resampler.push(samples))
 
     def _warn_if_dead(self, samples: Samples) -> None:
@@ -129,9 +150,8 @@ class Stream:
         for part in scores:
             alerts += self._add(self._cries.push(part.extent.max(axis=0), part.score.max(axis=0)))
             # A candidate that began within the bout gap may yet turn out to go on with the bout.
-            candidate = self._cries.candidate
-            alerts += self._end_before(candidate.start if candidate else self._cries.now)
-            if candidate and self._cries.is_cry(candidate):
+            alerts += self._end_before(self.settled)
+            if (candidate := self._cries.candidate) and self._cries.is_cry(candidate):
                 alerts += self._start(candidate)
         return alerts
 
@@ -140,20 +160,36 @@ class Stream:
         for cry in cries:
             alerts += self._end_before(cry.start) + self._start(cry)
             self._bouts.add(cry.start, cry.end)
+            self._bout_seconds += cry.end - cry.start
+            self.on_cry(cry)
         return alerts
 
     def _start(self, cry: Event) -> list[Alert]:
-        was_crying, self.crying = self.crying, True
+        self._bout_start = min(self._bout_start, cry.start)
         self._bout_score = max(self._bout_score, cry.score)
-        return [] if was_crying else [Alert("start", cry.start, cry.score, self.duration)]
+        if self.crying or round(self._bout_seconds + cry.end - cry.start, 6) < self._after:
+            return []
+        self.crying = True
+        return [Alert("start", self._bout_start, self._bout_score, self.duration)]
 
     def _end_before(self, time: Seconds) -> list[Alert]:
-        return [self._end(bout.end) for bout in self._bouts.close_before(time)]
+        return [alert for bout in self._bouts.close_before(time) for alert in self._end(bout.end)]
 
-    def _end(self, time: Seconds) -> Alert:
-        alert = Alert("end", time, self._bout_score, self.duration)
+    def _end(self, time: Seconds) -> list[Alert]:
+        alerts = [Alert("end", time, self._bout_score, self.duration)] if self.crying else []
         self.crying, self._bout_score = False, 0.0
-        return alert
+        self._bout_start, self._bout_seconds = math.inf, 0.0
+        return alerts
+
+
+def _check_can_alert(rules: EventRules, after: Seconds) -> None:
+    if not 0 <= after < math.inf:
+        raise UsageError("--after must be 0 seconds or more.")
+    if rules.min_length >= LONGEST_CRY and rules.merge_gap < BREATH_PAUSE:
+        raise UsageError(
+            f"A cry is one breath, so a minimum length of {rules.min_length:g} s would leave the "
+            f"alerts all but off. To wait for that much crying, use --after {rules.min_length:g}."
+        )
 
 
 def _may_be_audio(shape: tuple[int, ...]) -> bool:

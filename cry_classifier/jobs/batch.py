@@ -17,12 +17,14 @@ from cry_classifier.common.outputs import OutputFiles, Source, remove_partial_fi
 from cry_classifier.common.parallel import core_count, parallel_map
 from cry_classifier.common.progress import track
 from cry_classifier.common.storage import short_digest
+from cry_classifier.common.text import URL, without_secrets
 from cry_classifier.common.units import AnyPath
 
 R = TypeVar("R")
 DEFAULT_OUT = "cry-output"
 MAX_THREADS_A_FILE = 4  # One thread decodes the file, and cannot keep more than this busy.
 NAME_ERRORS = (errno.ENAMETOOLONG, errno.EEXIST, errno.ENOTDIR, errno.EISDIR)
+NOT_A_FILE = "only `cry listen` takes a URL; for a recording, download it and give its path"
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def _expanded(given: AnyPath, files_in: Callable[[Path], Iterable[Path]]) -> lis
         )
     if not (path := os.fspath(given)):
         return [Failure(path, "the path is empty; for the current folder, give '.'")]
+    if URL.match(path):
+        return [Failure(without_secrets(path), NOT_A_FILE)]
     try:
         if not Path(path).is_dir():
             return [path]

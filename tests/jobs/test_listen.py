@@ -1,18 +1,12 @@
-import io
 import json
 import select
 import subprocess
-import sys
-import types
-from importlib.machinery import ModuleSpec
 
 import numpy as np
 import pytest
-from builders import RATE, cry, crying, noise, pcm, save, spawn
+from builders import RATE, crying, noise, pcm, save, spawn
 
 import cry_classifier as api
-from cry_classifier.audio import live
-from cry_classifier.common.errors import InputError
 
 TWO_BOUTS = crying(26, (2, 3.5, 7, 16, 17.5))
 
@@ -52,39 +46,18 @@ def test_a_start_is_flushed_while_the_pipe_is_open():
     assert (json.loads(rest)["event"], process.returncode) == ("end", 0)
 
 
-def test_samples_split_between_reads_are_joined():
-    class Trickle(io.BytesIO):
-        def readinto(self, buffer):
-            return super().readinto(buffer[:3])
-
-    pipe = io.BufferedReader(Trickle(np.arange(-99, 99, dtype="<i2").tobytes() + b"!"))
-    samples = np.hstack(list(live.pcm_blocks(pipe)))
-    assert (samples * 32768).tolist() == [list(range(-99, 99))]
+def test_after_waits_for_that_much_crying_in_one_bout():
+    audio = crying(40, (2, 3.5, 16, 17.5, 19, 20.5, 22))
+    start, end = alerts(audio, after=3.5)
+    assert [start.time, end.time] == [alert.time for alert in alerts(audio)[2:]]
+    assert 20.5 + 0.5 < start.heard_at < 20.5 + 2
+    assert alerts(audio, after=6) == []
 
 
-def test_a_file_on_standard_input_and_a_missing_rate_are_named(cry_wav):
-    with pytest.raises(InputError, match="not raw PCM"):
-        next(live.pcm_blocks(io.BytesIO(cry_wav.read_bytes())))
-    outcome = cry("listen", "-")
-    assert (outcome.code, "--rate" in outcome.err) == (2, True)
-
-
-def test_a_lost_microphone_ends_the_bout_and_is_an_error(monkeypatch):
-    class UnpluggedStream:
-        def __init__(self, rate, size, device, callback, **_):
-            self.start = lambda: callback(crying()[:, None], 0, 0, None)
-            self.close = lambda: None
-
-    sounddevice = types.SimpleNamespace(
-        InputStream=UnpluggedStream,
-        PortAudioError=OSError,
-        __spec__=ModuleSpec("sounddevice", None),
-    )
-    monkeypatch.setitem(sys.modules, "sounddevice", sounddevice)
-    monkeypatch.setattr(live, "LOST_AFTER", 0.01)
-    outcome = cry("listen", "--rate", RATE, "--json")
-    assert [line["event"] for line in outcome.lines] == ["start", "end"]
-    assert (outcome.code, "microphone was lost" in outcome.err) == (1, True)
+def test_a_minimum_length_that_no_cry_has_is_refused():
+    with pytest.raises(api.CryError, match="--after 10"):
+        alerts(TWO_BOUTS, rules=api.EventRules(min_length=10))
+    assert len(alerts(TWO_BOUTS, rules=api.EventRules(min_length=5, merge_gap=3))) == 2
 
 
 @pytest.mark.parametrize("error", [OSError, RuntimeError, KeyboardInterrupt, SystemExit])
