@@ -19,6 +19,7 @@ from speed import CRY
 import cry_classifier as cry
 from cry_classifier.audio.recording import wav_bytes
 from cry_classifier.study.result import result_bytes
+from cry_classifier.study.results import study_rules
 from cry_classifier.study.store import Store, file_stamp, result_name
 
 FIRST_DAY = datetime(2026, 3, 10)  # The clocks change on the 29th.
@@ -49,6 +50,7 @@ def write_study(workdir: Path, children: int, days: int) -> int:
     )
     audio = rng.normal(0, 0.01, (1, 8000)).astype("f4")
     scores, total = detector.scores(audio, 8000), 0
+    made_by = detector.provenance(study_rules(cry.EventRules()))
     for child in range(children):
         bouts = rng.lognormal(3, 0.35)
         for day in range(days):
@@ -66,7 +68,7 @@ def write_study(workdir: Path, children: int, days: int) -> int:
             )
             arrays["cries"], arrays["cry_scores"] = cries, rng.random(len(cries), "f4")
             arrays["pitches"] = rng.normal(450, 60, len(cries)).round(1).astype("f4")
-            saved = store.path(result_name(digest, detector.provenance()))
+            saved = store.path(result_name(digest, made_by))
             saved.parent.mkdir(exist_ok=True)
             np.savez_compressed(saved, **arrays)
             store.note_digest(file_stamp(path), digest)
@@ -98,6 +100,8 @@ def main() -> None:
     row("check the audio, and write the report and tables", study, "--out", out)
     row("the same, with other episodes", study, "--out", out, "--episode-gap", 120)
     row("JSON from the saved results alone", out, "--json")
+    if len(list(out.glob("private/results/*"))) != len(list(study.glob("*/*.wav"))):
+        raise SystemExit("Stand-ins were decoded, so these times are wrong. Use a new --workdir.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path, PurePosixPath
 
@@ -36,6 +36,8 @@ class StudyRecording:
     birth_date: date | None = None
     timezone: str | None = None
     """Where it was recorded, if the table says."""
+    typed: str = field(default="", compare=False)
+    """The path as the user would write it."""
 
 
 def find_recordings(
@@ -80,7 +82,9 @@ def find_recordings(
             return Failure(file.typed, str(error))
         whose = child or row.child or _child_by_folder(file, loose_root)
         name = PurePosixPath(*file.path.parts[len(root.parts) :]).as_posix()
-        return StudyRecording(file.path, name, whose, began, row.birth_date, row.timezone)
+        return StudyRecording(
+            file.path, name, whose, began, row.birth_date, row.timezone, file.typed
+        )
 
     return [described(item) if isinstance(item, _File) else item for item in found]
 

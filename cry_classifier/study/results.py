@@ -87,7 +87,7 @@ class _Job:
             if not self.store.has(name):
                 write_file(self.store.path(name), self._decode(recording.path, digest))
         except InputError as error:
-            return Failure(str(recording.path), str(error))
+            return Failure(recording.typed or str(recording.path), str(error))
         self.store.note_digest(stamp, digest)
         return name
 

@@ -1,5 +1,6 @@
 """Where results are saved, and how a recording finds its own without being read again."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,11 +11,12 @@ from platformdirs import user_cache_path
 
 from cry_classifier.annotations.annotation import Provenance
 from cry_classifier.common.errors import UsageError
-from cry_classifier.common.storage import GENERATED_MARK, short_digest, write_file
-from cry_classifier.common.units import AnyPath
+from cry_classifier.common.storage import GENERATED_MARK, PARTIAL_PREFIX, short_digest, write_file
+from cry_classifier.common.units import AnyPath, Seconds
 
 PRIVATE = "private"
 """The part of an output folder that is not for sharing."""
+ABANDONED_AFTER: Seconds = 3600.0
 
 
 def result_name(digest: str, made_by: Provenance) -> str:
@@ -54,6 +56,11 @@ class Store:
         folder.mkdir(0o700 if out is None else 0o777, parents=True, exist_ok=True)
         if not (folder / GENERATED_MARK).exists():
             (folder / GENERATED_MARK).touch()
+        # What a killed run left. A newer one may be another shard's, which is still being written.
+        for partial in folder.glob(f"*/{PARTIAL_PREFIX}*"):
+            with suppress(OSError):
+                if time.time() - partial.stat().st_mtime > ABANDONED_AFTER:
+                    partial.unlink()
         return cls(folder, cache)
 
     def path(self, name: str) -> Path:

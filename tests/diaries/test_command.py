@@ -62,7 +62,7 @@ def test_a_failed_file_is_exit_1_with_the_rest_done(study):
     (study / "001/20260303_230000.wav").write_text("not audio")
     outcome = diary(study, "--json", "--out", "out")
     assert (outcome.code, len(outcome.lines)) == (1, 4)
-    assert outcome.lines[-1]["file"].endswith("20260303_230000.wav")
+    assert outcome.lines[-1]["file"] == str(study / "001/20260303_230000.wav")
     assert len(pd.read_csv("out/days.csv")) == 3
 
 

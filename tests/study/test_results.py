@@ -95,3 +95,13 @@ def test_a_damaged_result_is_made_again_and_a_bad_file_stops_nothing(study):
     again, failure, _ = results()
     assert again.cries.tolist() == first.cries.tolist()
     assert failure.file.endswith("00.wav")
+
+
+def test_what_a_killed_run_left_is_removed(study):
+    folder = results()[0].saved_at.parent
+    old, new = (folder / f".cry-partial-{name}" for name in ("old", "new"))
+    for path in (old, new):
+        path.touch()
+    os.utime(old, (0, 0))
+    results()
+    assert (old.exists(), new.exists()) == (False, True)
