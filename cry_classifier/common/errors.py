@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 EXTRAS = {
-    "train": ("librosa", "onnx", "requests", "sklearn", "torch"),
+    "train": ("librosa", "onnx", "onnxscript", "requests", "sklearn", "torch"),
     "pretrained": ("transformers",),
     "listen": ("paho", "sounddevice"),
     "review": ("starlette", "uvicorn"),

@@ -89,7 +89,7 @@ class Encoder:
 
 def exported(name: str) -> bytes:
     """A Hugging Face model as the graph that `Encoder` takes."""
-    require_extra("pretrained", "torch", "onnx", "transformers")
+    require_extra("pretrained", "torch", "onnxscript", "transformers")
     from cry_classifier.networks.encoder import PretrainedEncoder
 
     return PretrainedEncoder(name).to_onnx()

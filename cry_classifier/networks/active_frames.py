@@ -1,7 +1,7 @@
 """Leaving out a clip's silent frames, and keeping the gaps as step sizes."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -30,7 +30,11 @@ class ActiveFrames:
         kept = valid & (level - quietest >= config.silence * (loudest - quietest))
         time = torch.arange(kept.shape[1], device=kept.device)
         frames = torch.where(kept, time, time + kept.shape[1]).argsort(dim=1)
-        frames = frames[:, : kept.sum(dim=1).amax()]
+        steps: Any = kept.sum(dim=1).max().item()
+        # The exporter must be told the bounds of a size that depends on the data.
+        torch._check(steps >= 1)
+        torch._check(steps <= kept.shape[1])
+        frames = frames[:, :steps]
         dt = config.step * F.pad((frames[:, 1:] - frames[:, :-1]).float(), (1, 0), value=1.0)
         dt = dt * kept.float().gather(1, frames)
         return cls(kept, frames, 1 - torch.exp(-dt) if config.gaps == "saturating" else dt)

@@ -14,9 +14,25 @@ from cry_classifier.networks.base import (
     sliding,
     valid_frames,
 )
+from cry_classifier.networks.onnx_loops import is_exporting, onnx_scan
 from cry_classifier.networks.recurrent import lstm_step
 
 POOLED_BY = 8
+ONNX_STEP = """
+    last_output = Mul (hidden, marker)
+    sums = Gemm <transB = 1> (last_output, from_state, drive)
+    admit_sum, keep_sum, fresh_sum, show_sum = Split <axis = 1, num_outputs = 4> (sums)
+    admit = Sigmoid (admit_sum)
+    keep = Sigmoid (keep_sum)
+    fresh = Tanh (fresh_sum)
+    show = Sigmoid (show_sum)
+    recalled = Mul (memory, marker)
+    kept = Mul (keep, recalled)
+    admitted = Mul (admit, fresh)
+    next_memory = Add (kept, admitted)
+    squashed = Tanh (next_memory)
+    next_hidden = Mul (show, squashed)
+"""
 
 
 class MarkedLSTM(nn.Module):
@@ -32,8 +48,12 @@ class MarkedLSTM(nn.Module):
 
     def forward(self, inputs: Tensor, markers: Tensor) -> Tensor:
         hidden = memory = inputs.new_zeros(inputs.shape[1], self.from_state.in_features)
+        steps = {"drive": self.from_input(inputs), "marker": markers[..., None]}
+        if is_exporting():
+            first = {"hidden": hidden, "memory": memory}
+            return onnx_scan(ONNX_STEP, first, steps, {"from_state": self.from_state.weight})
         states = []
-        for drive, marker in zip(self.from_input(inputs), markers[..., None], strict=True):
+        for drive, marker in zip(*steps.values(), strict=True):
             hidden, memory = lstm_step(drive, self.from_state(hidden * marker), memory * marker)
             states.append(hidden)
         return torch.stack(states)

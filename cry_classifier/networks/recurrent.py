@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from cry_classifier.config.networks import Cell, RecurrentFamily
 from cry_classifier.networks.attention import LocalSelfAttention
 from cry_classifier.networks.base import FrameClassifier, dense_layer, rows_at, valid_frames
+from cry_classifier.networks.onnx_loops import is_exporting, onnx_rnn
 
 CELLS = {"simple": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
 WIDE_INPUT = 1024
@@ -50,6 +51,8 @@ class Recurrent(nn.Module):
 
 def rnn_states(rnn: nn.Module, frames: Tensor) -> Tensor:
     """Autocast runs cuDNN's RNNs in float16, whatever its own type. Gradients would underflow."""
+    if is_exporting():
+        return onnx_rnn(rnn, frames)
     if not torch.is_autocast_enabled(frames.device.type):
         return rnn(frames)[0]
     with torch.autocast(frames.device.type, enabled=False):

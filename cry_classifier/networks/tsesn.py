@@ -15,6 +15,15 @@ from cry_classifier.networks.base import (
     rows_at,
     valid_frames,
 )
+from cry_classifier.networks.onnx_loops import is_exporting, onnx_scan
+
+ONNX_STEP = """
+    target_sum = Gemm (state, reservoir, drive)
+    target = Tanh (target_sum)
+    distance = Sub (target, state)
+    change = Mul (share, distance)
+    next_state = Add (state, change)
+"""
 
 
 class TaskSynchronizedESN(nn.Module):
@@ -44,12 +53,15 @@ class TaskSynchronizedESN(nn.Module):
         return _run(drives, (self.leak * dt).clamp(max=1), state, self.from_state.T)
 
 
-@torch.jit.script_if_tracing
 def _run(drives: Tensor, shares: Tensor, state: Tensor, reservoir: Tensor) -> Tensor:
+    steps = {"drive": drives.transpose(0, 1), "share": shares.T[..., None]}
+    if is_exporting():
+        weights = {"reservoir": reservoir}
+        return onnx_scan(ONNX_STEP, {"state": state}, steps, weights).transpose(0, 1)
     states = []
-    for step in range(drives.shape[1]):
-        target = torch.addmm(drives[:, step], state, reservoir).tanh()
-        state = state + shares[:, step].unsqueeze(1) * (target - state)
+    for drive, share in zip(*steps.values(), strict=True):
+        target = torch.addmm(drive, state, reservoir).tanh()
+        state = state + share * (target - state)
         states.append(state)
     return torch.stack(states, dim=1)
 

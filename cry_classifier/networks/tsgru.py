@@ -7,7 +7,21 @@ from cry_classifier.config.networks import TsgruConfig
 from cry_classifier.networks.active_frames import ActiveFrames
 from cry_classifier.networks.base import FrameClassifier, dense_layer, rows_at, valid_frames
 from cry_classifier.networks.convolution import conv_blocks
+from cry_classifier.networks.onnx_loops import is_exporting, onnx_scan
 from cry_classifier.networks.recurrent import through_blocks
+
+ONNX_STEP = """
+    gate_sums = Gemm (state, gates, to_gates)
+    opened = Sigmoid (gate_sums)
+    update, reset = Split <axis = 1, num_outputs = 2> (opened)
+    recalled = Mul (reset, state)
+    target_sum = Gemm (recalled, candidate, to_candidate)
+    target = Tanh (target_sum)
+    share = Mul (size, update)
+    distance = Sub (target, state)
+    change = Mul (share, distance)
+    next_state = Add (state, change)
+"""
 
 
 class TaskSynchronizedGRU(nn.Module):
@@ -29,17 +43,22 @@ class TaskSynchronizedGRU(nn.Module):
         return _run(drives, dt.clamp(max=1), state, self.gates.weight.T, self.candidate.weight.T)
 
 
-# Scripted for export only, so that the graph holds one loop and not a copy of it for each frame.
-@torch.jit.script_if_tracing
 def _run(drives: Tensor, dt: Tensor, state: Tensor, gates: Tensor, candidate: Tensor) -> Tensor:
     units = candidate.shape[0]
-    to_gates, to_candidate = drives[..., : 2 * units].unbind(1), drives[..., 2 * units :].unbind(1)
-    sizes = dt.unsqueeze(2).unbind(1)
+    drives = drives.transpose(0, 1)
+    steps = {
+        "to_gates": drives[..., : 2 * units],
+        "to_candidate": drives[..., 2 * units :],
+        "size": dt.T[..., None],
+    }
+    if is_exporting():
+        weights = {"gates": gates, "candidate": candidate}
+        return onnx_scan(ONNX_STEP, {"state": state}, steps, weights).transpose(0, 1)
     states = []
-    for step in range(drives.shape[1]):
-        update, reset = torch.addmm(to_gates[step], state, gates).sigmoid().chunk(2, dim=1)
-        target = torch.addmm(to_candidate[step], reset * state, candidate).tanh()
-        state = state + sizes[step] * update * (target - state)
+    for to_gates, to_candidate, size in zip(*steps.values(), strict=True):
+        update, reset = torch.addmm(to_gates, state, gates).sigmoid().chunk(2, dim=1)
+        target = torch.addmm(to_candidate, reset * state, candidate).tanh()
+        state = state + size * update * (target - state)
         states.append(state)
     return torch.stack(states, dim=1)
 

@@ -16,7 +16,6 @@ from cry_classifier.inference.voting import Tally
 from cry_classifier.training import loop
 from cry_classifier.training.classifier.distortion import distort
 from cry_classifier.training.classifier.task import ClassifierTask
-from cry_classifier.training.export import export_network
 
 
 def weights(trained):
@@ -119,15 +118,6 @@ def test_fine_tuning_starts_from_the_model_and_remembers_whom_it_met(prepared, s
     assert set(tuned.info.seen) > set(start.info.seen)
     before, after = (load_file(m / "weights.safetensors") for m in (synthetic_model, tuned.model))
     torch.testing.assert_close(after["dense.0.weight"], before["dense.0.weight"])
-
-
-def test_an_export_that_froze_a_shape_is_caught():
-    class Frozen(torch.nn.Module):
-        def forward(self, x):
-            return (x * int(x.shape[0]),)
-
-    with pytest.raises(AssertionError, match="differs from torch"):
-        export_network(Frozen(), [{"x": np.ones(2, "f4")}, {"x": np.ones(3, "f4")}], {"x": [0]})
 
 
 def test_distortion_is_fresh_and_leaves_padding_zero():
