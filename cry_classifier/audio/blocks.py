@@ -14,9 +14,12 @@ TRUNCATED = "the file is cut short; the part that is there was used"
 UNFINISHED = "the recorder never wrote the full length; all of the sound in the file was used"
 DAMAGED = "parts of the file could not be decoded and were taken as silence"
 PART_LOST = "it is several files joined, and one that could not be read was left out"
+FIRST_PART_ONLY = "it seems to be several files joined, and only the first could be read"
 LONG_DROPOUT = "its timestamps show a long gap in the sound, which was taken as silence"
 CLOCK_JUMP = "its timestamps jump too far to be believed; the sound was taken to run on"
-SHORTER_THAN_PICTURE = "its sound is shorter than its picture, so their times may not match"
+SHORTER_THAN_PICTURE = (
+    "its sound is shorter than its picture; if some was lost midway, later times are too early"
+)
 NOT_FINITE = "samples that are not numbers were taken as silence"
 
 

@@ -13,12 +13,13 @@ from cry_classifier.audio.avi import stamped_past_empty_chunks
 from cry_classifier.audio.blocks import (
     BLOCK_VALUES,
     DAMAGED,
+    FIRST_PART_ONLY,
     SHORTER_THAN_PICTURE,
     TRUNCATED,
     Block,
     check_limits,
 )
-from cry_classifier.audio.parts import Part
+from cry_classifier.audio.parts import Part, may_hold_another
 from cry_classifier.audio.timestamps import Stamped, with_gaps
 from cry_classifier.audio.tracks import open_track
 from cry_classifier.common.errors import InputError
@@ -30,6 +31,7 @@ UNSTAMPED = ("aac", "ac3", "aiff", "amr", "au", "caf", "dts", "eac3", "loas", "m
 STATE_THEIR_LENGTH = ("aiff", "ape", "au", "caf", "flac", "mov", "tta", "w64", "wav", "wv")
 LENGTH_SLACK: Seconds = 0.25
 PICTURE_SLACK: Seconds = 2.0
+UNSTAMPED_PICTURE_SLACK: Seconds = 0.25
 MAX_PACKET: Seconds = 2.0
 MAX_READ_ERRORS = 1000  # in a row
 AMR_FRAME: Seconds = 0.02
@@ -54,6 +56,7 @@ class TrackReader:
         self._format = container.format.name.split(",")[0]
         self._tick = float(track.time_base or 0)
         self._last_stamp: Seconds = 0.0
+        self._read_to = 0
         self._damaged = self._broke_off = False
 
     def sound(self) -> Iterator[AudioFrame | Block]:
@@ -74,8 +77,10 @@ class TrackReader:
             self._notes.add(TRUNCATED)
         elif self._damaged:
             self._notes.add(DAMAGED)
-        elif self._format in ("avi", "mov") and time < self._picture_length() - PICTURE_SLACK:
-            self._notes.add(SHORTER_THAN_PICTURE)  # With PCM sound, these cannot store a gap.
+        elif self._is_shorter_than_picture(time):
+            self._notes.add(SHORTER_THAN_PICTURE)
+        if self._stopped_before_another_file():
+            self._notes.add(FIRST_PART_ONLY)
 
     @property
     def _is_amr(self) -> bool:
@@ -116,11 +121,15 @@ class TrackReader:
                 for packet in self._container.demux(self._track):
                     if errors and packet.size:
                         errors, self._damaged = 0, True
+                    if packet.size:
+                        self._read_to = 0 if packet.pos is None else packet.pos + packet.size
                     yield packet
                 break
             except av.FFmpegError:
                 errors += 1
-        self._broke_off = errors > 0
+        # FFmpeg reports the plain end of a Westwood file as an error.
+        is_whole = self._format == "wsaud" and self._read_to == self._part.size
+        self._broke_off = errors > 0 and not is_whole
 
     def _silence(self, seconds: Seconds) -> Iterator[Block]:
         codec = self._track.codec_context
@@ -129,9 +138,19 @@ class TrackReader:
         for left in range(round(seconds * rate), 0, -step):
             yield Block(rate, np.zeros((channels, min(left, step)), np.float32), True)
 
-    def _picture_length(self) -> Seconds:
-        pictures = self._container.streams.video[:1]
-        return sum(float((each.duration or 0) * (each.time_base or 0)) for each in pictures)
+    def _stopped_before_another_file(self) -> bool:
+        # Other tracks, or packets that state no position, leave it unknown what was read.
+        is_known = len(self._container.streams) == 1 and self._read_to
+        return bool(is_known and may_hold_another(self._part, self._read_to))
+
+    def _is_shorter_than_picture(self, time: Seconds) -> bool:
+        """It is all that shows of a dropout in RealMedia, or in an AVI's or MOV's PCM."""
+        if self._format not in ("avi", "mov", "rm") or not self._container.streams.video:
+            return False
+        picture, slack = self._container.streams.video[0], PICTURE_SLACK
+        if self._format == "rm" or self._track.codec_context.name.startswith("pcm"):
+            slack = min(slack, UNSTAMPED_PICTURE_SLACK + 1 / float(picture.average_rate or 1))
+        return time < float((picture.duration or 0) * (picture.time_base or 0)) - slack
 
     def _is_shorter_than_stated(self, time: Seconds) -> bool:
         track, start = self._track, (self._track.start_time or 0) * self._tick

@@ -9,6 +9,7 @@ from typing import BinaryIO, Self
 
 HEAD_BYTES = 64
 SCAN_BYTES = 1 << 18
+MIN_FILE_BYTES = 1024
 
 
 class Part:
@@ -113,6 +114,18 @@ SIGNATURES = (
     _Signature(rb"FWS[\x01-\x32]....[\x50-\x88]\0", b"FWS"),  # SWF
     _Signature(rb"CWS[\x06-\x32]....\x78[\x01\x5e\x9c\xda]", b"CWS"),  # compressed SWF
     _Signature(rb"\.RMF\0\0\0[\x10\x12]", b".RMF"),  # RealMedia
+    _Signature(rb"nut/multimedia container\0", b"nut/multimedia container"),
+    _Signature(rb"MMMD....CNTI", b"CNTI", 8),  # SMAF, the ringtones of old phones
+    # The formats of games: CRI's ADX, Argonaut's ASF, Nintendo's AST, Loki's SMJPEG and id's RoQ.
+    _Signature(rb"\x80\0..\x03\x12\x04[\x01-\x06]\0[\0-\x02]", b"\x03\x12\x04", 4),
+    _Signature(rb"ASF\0[\x01\x02]\0[\x01\x02]\0", b"ASF\0"),
+    _Signature(rb"STRM....\0[\0\x01]\0\x10\0", b"STRM"),
+    _Signature(rb"\0\nSMJPEG", b"SMJPEG", 2),
+    _Signature(rb"\x84\x10\xff{4}.\0.\x10", b"\x84\x10\xff\xff\xff\xff"),
+    # Westwood's AUD has no name. It starts with its rate, and each chunk has this marker.
+    _Signature(
+        rb"(\x11\x2b|\x22\x56|\x44\xac).{8}[\0-\x03][\x01\x63].{4}\xaf\xde\0\0", b"\xaf\xde\0\0", 16
+    ),
     # An Ogg opens with a first page for each of its tracks.
     _Signature(rb"OggS\0\x02\0{8}", b"OggS\0\x02", after=b"OggS\0\0"),
 )
@@ -120,6 +133,15 @@ SIGNATURES = (
 
 def starts_a_file(head: bytes) -> bool:
     return any(re.match(signature.pattern, head, re.DOTALL) for signature in SIGNATURES)
+
+
+def may_hold_another(part: Part, read_to: int) -> bool:
+    """For a format with no signature here: whether its name comes again in what was not read."""
+    head = part.at(0, HEAD_BYTES)
+    # Other first bytes, such as a size or a stream's sync word, recur within one file.
+    if not head[:3].isalpha() or starts_a_file(head):
+        return False
+    return next(part.find(head[:4], read_to), part.size) < part.size - MIN_FILE_BYTES
 
 
 def parts(file: BinaryIO, size: int) -> Iterator[Part]:

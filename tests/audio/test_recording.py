@@ -281,6 +281,60 @@ def test_joined_television_and_web_recordings(tmp_path, container, codec):
     assert_is_the_signal(tmp_path / "a", slack=0.1)
 
 
+@pytest.mark.parametrize(
+    ("container", "codec", "rate"),
+    [
+        ("adx", "adpcm_adx", 44100),
+        ("argo_asf", "adpcm_argo", 44100),
+        ("ast", "pcm_s16be_planar", 44100),
+        ("mmf", "adpcm_yamaha", 44100),
+        ("nut", "pcm_s16le", 44100),
+        ("roq", "roq_dpcm", 22050),
+        ("smjpeg", "pcm_s16le", 44100),
+        ("wsaud", "adpcm_ima_ws", 22050),
+    ],
+)
+def test_joined_sounds_of_games_and_old_phones(tmp_path, container, codec, rate):
+    sound = tone(rate=rate)
+    halves = [
+        encode(tmp_path / "half", x, container, codec, rate).read_bytes()
+        for x in (0 * sound, sound)
+    ]
+    (tmp_path / "a").write_bytes(b"".join(halves))
+    assert_is_the_signal(tmp_path / "a", slack=0.05)
+
+
+def test_a_join_in_a_format_with_no_signature_gets_a_warning(tmp_path, monkeypatch):
+    monkeypatch.setattr("cry_classifier.audio.parts.SIGNATURES", ())
+    whole = encode(tmp_path / "a", SIGNAL, "argo_asf", "adpcm_argo").read_bytes()
+    (tmp_path / "a").write_bytes(whole + bytes(5000))
+    assert_is_the_signal(tmp_path / "a")
+    (tmp_path / "a").write_bytes(whole + whole)
+    assert_is_the_signal(tmp_path / "a", notes=[blocks.FIRST_PART_ONLY])
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "picture_codec"),
+    [("rm", "ac3", "rv10"), ("avi", "pcm_s16le", "mpeg4"), ("mov", "pcm_s16le", "mpeg4")],
+)
+@pytest.mark.parametrize("lost", [0, 0.5])
+def test_a_dropout_with_no_stored_time_gets_a_warning(
+    tmp_path, container, codec, picture_codec, lost
+):
+    with av.open(str(tmp_path / "a"), "w", format=container) as output:
+        picture = output.add_stream(picture_codec, rate=10, width=16, height=16)
+        track = output.add_stream(codec, 44100, layout="mono")
+        for tenth in range(30):
+            output.mux(picture.encode(av.VideoFrame(16, 16, "yuv420p")))
+            frame = av.AudioFrame.from_ndarray(tone(0.1, rate=44100)[None], "flt", "mono")
+            frame.sample_rate, frame.pts = 44100, tenth * 4410
+            output.mux([p for p in track.encode(frame) if not 1 <= tenth / 10 < 1 + lost])
+        output.mux(picture.encode() + track.encode())
+    recording = Recording(tmp_path / "a")
+    recording.read(8000)
+    assert recording.notes == ({blocks.SHORTER_THAN_PICTURE} if lost else set())
+
+
 def test_joined_files_of_other_kinds_rates_and_channels(tmp_path):
     first = save(tmp_path / "1", np.zeros(44100), 44100, subtype="PCM_24")
     second = save(tmp_path / "2", np.stack([np.zeros(RATE), tone()]), format="FLAC")
