@@ -11,7 +11,7 @@ from cry_classifier.comparison.candidates import FoldResult
 from cry_classifier.comparison.permutation import corrected, p_value, shuffled_labels
 from cry_classifier.config.pipeline import Config
 from cry_classifier.evaluation.bootstrap import resampling_units
-from cry_classifier.evaluation.metrics import Predictions, intervals_of
+from cry_classifier.evaluation.metrics import Figures, Predictions, gain_interval, intervals_of
 from cry_classifier.evaluation.summary import Summary, caveats, rounded, thin_classes
 from cry_classifier.evaluation.tables import Rows, figure_cell
 
@@ -39,14 +39,18 @@ def summarise_comparison(
 
     models: list[Summary] = []
     for name, own in predictions.items():
-        figures = _with_gain(own.figures(), svm)
-        samples = list(map(_with_gain, resampled[name], resampled[MfccSvm.name]))
+        figures, samples = own.figures(), resampled[name]
+        gain, gains = _gain(figures, svm), list(map(_gain, samples, resampled[MfccSvm.name]))
+        intervals = intervals_of(samples, len(distinct))
+        is_svm = name == MfccSvm.name
+        intervals[GAIN] = [0.0, 0.0] if is_svm else gain_interval(gain, gains, len(distinct))
         by_chance = own.macro_aucs(shuffled_labels(own.truth, groups, config.compare.permutations))
         models.append(
             {
                 "name": name,
                 **figures,
-                "intervals": intervals_of(samples),
+                GAIN: gain,
+                "intervals": intervals,
                 "p_value": p_value(figures["macro_auc"], by_chance),
                 "parameters": round(mean(result.parameters for result in results[name])),
                 "training_seconds": mean(result.seconds for result in results[name]),
@@ -104,8 +108,8 @@ def _gain_cell(model: dict[str, Any]) -> str:
     )
 
 
-def _with_gain(figures: dict[str, float], svm: dict[str, float]) -> dict[str, float]:
-    return figures | {GAIN: figures["balanced_accuracy"] - svm["balanced_accuracy"]}
+def _gain(figures: Figures, svm: Figures) -> float:
+    return figures["balanced_accuracy"] - svm["balanced_accuracy"]
 
 
 def _pooled(results: Sequence[FoldResult], classes: list[str]) -> Predictions:

@@ -58,10 +58,7 @@ class Predictions:
 
     def intervals(self, groups: Sequence[str], resamples: int) -> dict[str, list[float]]:
         """95% intervals of each figure, over resamples of whole groups."""
-        # With no error to draw, a bootstrap claims certainty. Clopper and Pearson's bound does not.
-        flawless = 0.025 ** (1 / len(self.truth))
-        intervals = intervals_of(self.resampled(groups, resamples))
-        return {name: [min(low, flawless), high] for name, (low, high) in intervals.items()}
+        return intervals_of(self.resampled(groups, resamples), len(self.truth))
 
     def resampled(self, groups: Sequence[str], resamples: int) -> list[Figures]:
         return [self.figures(counts) for counts in resampled_counts(groups, resamples)]
@@ -98,12 +95,28 @@ class Predictions:
         return keys.argsort(axis=1), below, through
 
 
-def intervals_of(samples: Sequence[Figures]) -> dict[str, list[float]]:
-    bounds = {}
+def unseen_share(clips: int) -> float:
+    """How common something may be that none of the clips showed: Clopper and Pearson's bound.
+
+    A bootstrap cannot draw what it has not seen, and so would claim certainty.
+    """
+    return 1 - 0.025 ** (1 / clips)
+
+
+def intervals_of(samples: Sequence[Figures], clips: int) -> dict[str, list[float]]:
+    """95% intervals of figures from 0 to 1, over resamples of that many distinct clips."""
+    bounds, unseen = {}, unseen_share(clips)
     for name in samples[0]:
         if values := [sample[name] for sample in samples if not np.isnan(sample[name])]:
-            bounds[name] = np.quantile(values, [0.025, 0.975]).tolist()
+            low, high = np.quantile(values, [0.025, 0.975]).tolist()
+            bounds[name] = [min(low, 1 - unseen), max(high, unseen)]
     return bounds
+
+
+def gain_interval(gain: float, resampled: Sequence[float], clips: int) -> list[float]:
+    """The 95% interval of the difference between two models' figures on the same clips."""
+    (low, high), unseen = np.quantile(resampled, [0.025, 0.975]).tolist(), unseen_share(clips)
+    return [max(min(low, gain - unseen), -1.0), min(max(high, gain + unseen), 1.0)]
 
 
 def macro(figures: Array) -> float:

@@ -46,5 +46,7 @@ def confusion_table(summary: Summary) -> Rows:
 def figure_cell(figures: dict[str, Any], name: str) -> str:
     if figures[name] is None:
         return "n/a"
-    bounds = figures.get("intervals", {}).get(name)
-    return f"{figures[name]:.2f}" + (f" ({bounds[0]:.2f}-{bounds[1]:.2f})" if bounds else "")
+    if not (bounds := figures.get("intervals", {}).get(name)):
+        return f"{figures[name]:.2f}"
+    low, high = min(bounds[0], 0.99), max(bounds[1], 0.01)  # Rounding must not claim certainty.
+    return f"{figures[name]:.2f} ({low:.2f}-{high:.2f})"

@@ -48,7 +48,9 @@ def test_the_command_gives_a_table_json_and_a_report(tmp_path):
     guess, svm, small, twin = line["models"]
     assert (guess["balanced_accuracy"], guess["macro_auc"], guess["p_value"]) == (0.5, 0.5, 1)
     assert svm["balanced_accuracy"] == 1
-    assert svm["intervals"]["balanced_accuracy"] == [1, 1]
+    # The exact binomial bound for 36 clips, which a second repeat does not make 72.
+    assert svm["intervals"]["balanced_accuracy"] == [0.9026, 1]
+    assert guess["intervals"]["gain_over_svm"] == [-0.5974, -0.4026]
     assert small["gain_over_svm"] == pytest.approx(small["balanced_accuracy"] - 1, abs=1e-3)
     assert small["p_value"] < small["corrected_p_value"] < 0.05
     assert small["parameters"] == 2 * (1 + 80 + 20)

@@ -3,6 +3,7 @@ import pytest
 from sklearn import metrics
 
 from cry_classifier.evaluation.metrics import Predictions, blind_guess
+from cry_classifier.evaluation.tables import figure_cell
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")
@@ -31,6 +32,15 @@ def test_a_few_right_answers_do_not_give_a_certain_interval():
     truth = np.arange(13) % 2
     intervals = Predictions(truth, truth, np.eye(2)[truth]).intervals(list("abcdefghijklm"), 50)
     assert intervals["accuracy"] == pytest.approx([0.753, 1], abs=1e-3)
+
+
+def test_neither_does_getting_all_wrong_nor_rounding():
+    truth = np.arange(13) % 2
+    wrong = Predictions(truth, 1 - truth, np.eye(2)[1 - truth])
+    intervals = wrong.intervals(list("abcdefghijklm"), 50)
+    assert intervals["accuracy"] == pytest.approx([0, 0.247], abs=1e-3)
+    flawless = {"accuracy": 1, "intervals": {"accuracy": [0.9963, 1]}}
+    assert figure_cell(flawless, "accuracy") == "1.00 (0.99-1.00)"
 
 
 def test_intervals_widen_when_clips_share_uploaders():
