@@ -26,7 +26,10 @@ INDEX_FILE, NETWORK_FILE, WEIGHTS_FILE = "model.json", "network.onnx", "weights.
 CARD_FILE = "MODEL_CARD.md"
 BUNDLED = "bundled"
 BUNDLED_FOLDER = Path(__file__).parents[1] / BUNDLED
-OTHER_COMMAND = {"classifier": "predict", "detector": "detect"}
+USES = {
+    "classifier": "Use it with `cry predict --model`.",
+    "detector": "Use it with `cry detect`, or give it to `cry predict` as --detector.",
+}
 
 Info = TypeVar("Info", bound=Section)
 
@@ -54,8 +57,7 @@ class ModelFolder:
                 )
             if index["kind"] != kind:
                 raise UsageError(
-                    f"{model} is a {index['kind']}, not a {kind}. "
-                    f"Use it with `cry {OTHER_COMMAND[index['kind']]}`."
+                    f"{model} is a {index['kind']}, not a {kind}. {USES[index['kind']]}"
                 )
             index["files"] = dict(index["files"])
         except (ValueError, KeyError, TypeError, RecursionError) as error:

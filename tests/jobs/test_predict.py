@@ -186,7 +186,7 @@ def test_a_damaged_or_newer_model_is_named(tmp_path, cry_wav, name, change, mess
 
 
 def test_a_detector_is_not_taken_for_a_classifier(cry_wav):
-    with pytest.raises(UsageError, match="cry detect"):
+    with pytest.raises(UsageError, match=r"cry detect.* as --detector"):
         api.predict(cry_wav, model=BUNDLED_FOLDER / "detector")
     with pytest.raises(UsageError, match="cry predict"):
         api.detect(cry_wav, model=api.Classifier.load())
