@@ -48,7 +48,8 @@ def augment(
         copies = [clip for clip in clips if clip.copy_of]
         written = parallel_map(lambda clip: write_copy(clip, folder), copies, jobs)
         originals = [clip for clip in clips if not clip.copy_of]
-        facts = cleaned.facts | {"protocol": config.protocol}
+        given = sorted({clip.split for clip in cleaned.kept()})
+        facts = cleaned.facts | {"protocol": config.protocol, "given_splits": given}
         return originals + list(track(written, "Augmenting", len(copies))), facts
 
     return cached_stage(data / "augment", (cleaned.key, config.model_dump(), seed), build)

@@ -18,17 +18,26 @@ def with_corrections(extracted: Manifest) -> tuple[list[Clip], list[str]]:
         return extracted.kept("test"), []  # The workdir has gone on to another source.
 
     test, changed = [], set()
+    # Data from before 0.4.0 does not say which splits its source gave.
+    given = extracted.facts.get("given_splits") or {r.split for own in today.values() for r in own}
+    heeds_splits = extracted.facts["protocol"] != "published"
     for clip in extracted.kept():
         rows = today.get(_audio(clip), [])
         labels = {row.label for row in rows}
-        if not any((row.label, row.uploader) == (clip.label, clip.uploader) for row in rows):
+        # A split that the source lacked was taken from its training part.
+        listed_in = clip.split if clip.split in given else "train"
+        if not any(
+            (row.label, row.uploader) == (clip.label, clip.uploader)
+            and (not heeds_splits or (row.split or "train") == listed_in)
+            for row in rows
+        ):
             changed.add(clip.copy_of or clip.id)
         if clip.split == "test" and labels:
             test.append(clip if clip.label in labels else replace(clip, label=min(labels)))
     change = (
         f"The source has changed since training: {len(changed)} of the model's clips have another "
-        "label or group now, or are gone. The test clips are scored as the source has them now. "
-        "Run `cry train` to learn from the changes."
+        "label, group or split now, or are gone. The model's own test clips are scored, with "
+        "the labels that they have now. Run `cry train` to learn from the changes."
     )
     return test, [change] if changed else []
 

@@ -102,3 +102,20 @@ def test_corrected_labels_are_scored_and_fail_an_expectation(tmp_path):
     after = api.evaluate(expect="e.yaml")
     assert "1 of the model's clips" in after.unmet[0]
     assert after.metrics["per_class"]["high"]["clips"] == before["per_class"]["high"]["clips"] + 1
+
+
+def test_a_change_to_the_split_column_alone_fails_an_expectation(tmp_path):
+    rows = tone_corpus(tmp_path)
+
+    def list_with(**held_out):
+        with_splits = [[*row, held_out.get(row[2], "train")] for row in rows]
+        return write_table(tmp_path / "clips.csv", with_splits, "path,label,group,split")
+
+    api.prepare("custom", QUICK, source=list_with(s0="test"))
+    api.train("linear")
+    (tmp_path / "e.yaml").write_text("accuracy: 0.5\ntolerance: 1")
+    assert api.evaluate(expect="e.yaml").unmet == []
+    for splits, moved in (({"s1": "test"}, 8), ({}, 4), ({"s0": "test", "s2": "validation"}, 4)):
+        list_with(**splits)
+        (unmet,) = api.evaluate(expect="e.yaml").unmet
+        assert f"{moved} of the model's clips have another label, group or split" in unmet
