@@ -1,4 +1,5 @@
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -7,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from builders import crying, save
 from hypothesis import settings
+from reused_traces import once_for_each_design
 
 import cry_classifier as api
 from cry_classifier.corpus.archives import unpack
@@ -18,6 +20,13 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def reuse_traces():
+    """Only if a collected test has loaded the exporter, since the light ones need no torch."""
+    if exporter := sys.modules.get("cry_classifier.networks.to_onnx"):
+        exporter._traced = once_for_each_design(exporter._traced)
 
 
 @pytest.fixture
