@@ -4,7 +4,6 @@ from contextlib import suppress
 from copy import copy
 from functools import cache
 from itertools import islice
-from typing import Any
 
 import av
 from av.container import InputContainer
@@ -72,14 +71,11 @@ def _decodes(part: Part, options: dict[str, str], index: int) -> bool:
 
 
 def _open(part: Part, options: dict[str, str]) -> InputContainer:
-    # From release 19, PyAV tolerates tags that are not UTF-8 without being asked.
-    lenient: dict[str, Any] = {"metadata_errors": "ignore"}
     try:
         return av.open(
             copy(part),  # with a position of its own
             "r",
             options={"format_whitelist": _formats(), "protocol_whitelist": "none", **options},
-            **(lenient if int(av.__version__.split(".")[0]) < 19 else {}),
         )
     except (av.FFmpegError, OSError) as error:
         raise InputError(
