@@ -60,6 +60,12 @@ def diary(
         float | None,
         Option(metavar="SECONDS", help="The least crying in an episode. [default: 10]"),
     ] = None,
+    review: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR", help="A review that corrects the minutes. [default: PATH/cry-review]"
+        ),
+    ] = None,
     model: options.Model = None,
     verifier: options.Verifier = None,
     threshold: options.Threshold = None,
@@ -98,6 +104,7 @@ def diary(
             model=model,
             verifier=verifier,
             rules=options.rules(threshold=threshold, min_length=min_length, merge_gap=merge_gap),
+            review=review,
             jobs=jobs,
             shard=_shard(shard),
         )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cry_classifier.diaries import wording
+from cry_classifier.diaries.corrections import Corrections
 from cry_classifier.diaries.days import Day
 from cry_classifier.diaries.diary import Diary
 from cry_classifier.diaries.periods import Period
@@ -27,8 +28,28 @@ def show_diary(diary: Diary) -> None:
     else:
         rows = [[child, str(len(days)), *_figures(days)] for child, days in by_child.items()]
         show_table([["child", "days", *FIGURES], *rows])
-    if note := wording.undercount(diary.days):
+    if diary.corrections:
+        _show_corrections(diary, diary.corrections)
+    elif note := wording.undercount(diary.days):
         say(note, "dim")
+
+
+def _show_corrections(diary: Diary, corrections: Corrections) -> None:
+    by_child = diary.by_child
+    parts = [(child, days, corrections.by_child[child]) for child, days in by_child.items()]
+    if len(by_child) == 1:
+        parts = [(wording.day_name(day), [day], day.corrected_minutes) for day in diary.days]
+    parts += [("in all", diary.days, corrections.total)] * (len(parts) > 1)
+    rows = [
+        [name, wording.number(Totals.of(days).crying / 60)]
+        + ([wording.number(minutes.value), wording.interval(minutes)] if minutes else ["-", ""])
+        for name, days, minutes in parts
+    ]
+    show(
+        f"Minutes of crying, corrected by {wording.counted(corrections.verdicts, 'verdict')}",
+        "bold",
+    )
+    show_table([["", "detected", "corrected", "95% interval"], *rows])
 
 
 def _show_period(period: Period) -> None:

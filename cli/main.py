@@ -20,7 +20,7 @@ from .review_command import review
 PATH_OPTIONS = (
     *("--audio", "--config", "--detector", "--expect", "--export", "--init"),
     *("--model", "--out", "--source", "--truth", "--workdir"),
-    *("--ca-file", "--clips", "--log", "--mqtt"),
+    *("--ca-file", "--clips", "--log", "--mqtt", "--review", "--table"),
 )
 
 

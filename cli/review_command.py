@@ -48,8 +48,7 @@ def review(
     jobs: options.Jobs = None,
 ) -> None:
     """Check and correct detections by ear, on a local page."""
-    from cry_classifier.annotations.review import is_review
-    from cry_classifier.review.session import default_folder
+    from cry_classifier.annotations.review import default_folder, is_review
 
     from .review_views import show_figures
 

@@ -5,7 +5,7 @@ import logging
 import math
 import os
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -119,6 +119,13 @@ _ENTRY: TypeAdapter[AnyEntry] = TypeAdapter(Annotated[AnyEntry, Field(discrimina
 def is_review(path: AnyPath) -> bool:
     """Whether this is a review's folder, or its log."""
     return os.path.isfile(_log_path(path))  # noqa: PTH113
+
+
+def default_folder(paths: Iterable[AnyPath]) -> Path:
+    """A review is kept in the folder that all of `paths` share."""
+    absolute = (Path(os.path.abspath(path)) for path in paths)  # noqa: PTH100
+    folders = [path if path.is_dir() else path.parent for path in absolute]
+    return Path(os.path.commonpath(folders), REVIEW_FOLDER)
 
 
 def _log_path(path: AnyPath) -> Path:

@@ -17,6 +17,7 @@ from cry_classifier.diaries.clock import DAY, HOUR, Clock
 from cry_classifier.diaries.episodes import Episode, Episodes, Time, pitch_or_none, time_at
 from cry_classifier.diaries.intervals import DIGITS, seconds_between
 from cry_classifier.diaries.timeline import Placed, Timeline
+from cry_classifier.review.estimates import Estimate
 
 BRIEF_GAP: Seconds = 120.0
 
@@ -55,6 +56,8 @@ class Day:
     recorded_seconds: Seconds
     cry_seconds: Seconds | None
     """All crying, in an episode or not. None if nothing was recorded."""
+    corrected_minutes: Estimate | None = None
+    """Its crying, corrected by an audit that covers the day."""
     episode_seconds: Seconds | None
     """The part of the episodes' spans that falls in this day, and was recorded."""
     longest_quiet_seconds: Seconds | None

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
@@ -11,10 +11,12 @@ from typing import Any
 
 from cry_classifier.annotations.annotation import Provenance
 from cry_classifier.annotations.events import DEFAULT_RULES, EventRules
-from cry_classifier.common.errors import Failure
+from cry_classifier.annotations.review import Review, default_folder, is_review
+from cry_classifier.common.errors import Failure, InputError
 from cry_classifier.common.text import folded, printable, some_of
 from cry_classifier.common.units import AnyPath
 from cry_classifier.diaries import rows
+from cry_classifier.diaries.corrections import Corrections, corrected
 from cry_classifier.diaries.days import Day, days_of
 from cry_classifier.diaries.episodes import Episodes
 from cry_classifier.diaries.inputs import Inputs, WhoAndWhen
@@ -43,6 +45,8 @@ class Diary:
     failures: list[Failure] = field(default_factory=list)
     notes: Notes = field(default_factory=Notes)
     """Sentences that a reader of the figures should see."""
+    corrections: Corrections | None = None
+    """The minutes as a review's audit corrects them, if there is one."""
 
     @property
     def by_child(self) -> dict[str, list[Day]]:
@@ -54,6 +58,17 @@ class Diary:
             found = Episodes.find(timeline, self.settings)
             self.days += days_of(found, self.settings.day_start)
             self.periods += periods_of(found, self.settings.day_start)
+
+    def correct(self, review: Review, results: Mapping[str, Result], detector: Detector) -> None:
+        """Add the corrected minutes, from the results by their fingerprints."""
+        if not (found := corrected(self.by_child, review, results)):
+            log.warning("%s has too few verdicts on this audio to correct it.", review.folder)
+            return
+        self.days, self.corrections = found
+        by_child = self.corrections.by_child
+        self.notes.add(Note.NOT_AUDITED, (child for child in by_child if not by_child[child]))
+        learned = (each for key, each in results.items() if detector.learned_from(key))
+        self.notes.add(Note.LEARNED, sorted({each.recording.child for each in learned}))
 
     def rows(self, by: rows.Unit = "day") -> list[dict[str, Any]]:
         """A flat row for each day, hour, episode or source, as `pandas.DataFrame` takes them."""
@@ -94,17 +109,20 @@ def diary(
     model: AnyPath | None = None,
     verifier: AnyPath | None = None,
     rules: EventRules = DEFAULT_RULES,
+    review: AnyPath | None = None,
     jobs: int | None = None,
     shard: tuple[int, int] | None = None,
 ) -> Diary:
     """The diary of recordings, folders of them, tables, monitors' logs and earlier `out` folders.
 
     Only audio with no saved result is decoded. `out` gets the tables, the report and the results.
+    `review` is a review's folder, by default the one that `open_review` keeps for these paths.
     `shard=(i, n)` does a share of the work, and gives the days of the children that it has whole.
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     datasets = [] if out is None or shard else list(filter(childproject.is_dataset, paths))
-    to_export = list[Result]()
+    reviewed = None if shard else _review_of(paths, review)
+    kept = list[Result]()
     detector, inputs = Detector.load(model, verifier), Inputs.find(paths, who)
     whole = set(inputs.by_child)
     if shard:
@@ -123,16 +141,27 @@ def diary(
                 owners[result.digest][result.recording.child] = result.file
             if store and result.saved_at:
                 saved.append(Saved(result.recording, store.adopt(result.saved_at)))
-        to_export += results if datasets else []
+        kept += results if datasets or reviewed else []
         if results and results[0].recording.child in whole:
             made.add_child(results)
     _note_doubts(made, owners.values())
+    if reviewed:
+        try:
+            made.correct(reviewed, {each.fingerprint: each for each in kept}, detector)
+        except InputError as error:
+            made.failures.append(Failure(str(reviewed.folder), str(error)))
     if out is not None and saved:
         write_listing(Path(out), saved, shard)
     if out is not None and made.days and not shard:
         made.write(out)
-        childproject.export(datasets, to_export, Path(out))
+        childproject.export(datasets, kept, Path(out))
     return made
+
+
+def _review_of(paths: list[AnyPath], folder: AnyPath | None) -> Review | None:
+    if folder is not None:
+        return Review(folder)
+    return Review(usual) if paths and is_review(usual := default_folder(paths)) else None
 
 
 def _as_asked(

@@ -17,6 +17,8 @@ class Note(Enum):
     NO_START = "No start time was found, so times count from the beginning of"
     ALIKE = "These names are alike, but count as different children"
     BEFORE_BIRTH = "There are recordings from before the birth date of"
+    NOT_AUDITED = "The audit has not reached some days, which have no corrected minutes, of"
+    LEARNED = "The model was fitted on the audit's verdicts, so it is corrected too little for"
 
 
 class Notes:

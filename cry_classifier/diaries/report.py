@@ -11,6 +11,7 @@ from markupsafe import Markup
 from cry_classifier.common.text import printable, slug
 from cry_classifier.diaries import figures, wording
 from cry_classifier.diaries.chart import WIDTH, Chart
+from cry_classifier.diaries.corrections import Corrections
 from cry_classifier.diaries.days import Day
 from cry_classifier.diaries.totals import Totals
 from cry_classifier.diaries.wording import counted, length, number
@@ -56,8 +57,8 @@ def report_files(diary: "Diary") -> Iterator[tuple[str, str]]:
     failed = [f"Left out, as unusable: {counted(len(diary.failures), 'input')}."]
     page = pages.get_template(f"{REPORT}.jinja").render(
         subtitle=_subtitle(diary),
-        tiles=_tiles(Totals.of(diary.days)),
-        undercount=wording.undercount(diary.days),
+        tiles=_tiles(Totals.of(diary.days), diary.corrections),
+        undercount="" if diary.corrections else wording.undercount(diary.days),
         notes=failed * bool(diary.failures) + list(diary.notes),
         cohort=cohort,
         children=children,
@@ -96,7 +97,14 @@ def _child(diary: "Diary", days: list[Day], section_id: str) -> Section:
     totals = Totals.of(days)
     cells = [str(totals.days), number(totals.recorded / 3600), number(totals.minutes_per_hour)]
     cells.append(f"{totals.episodes:,}" if totals.recorded else "-")
-    return Section(child, section_id, charts, cells, [] if periods[MAX_TOLD:] else told)
+    told = [] if periods[MAX_TOLD:] else told
+    if diary.corrections and (minutes := diary.corrections.by_child[child]):
+        line = (
+            f"{number(minutes.value)} minutes of crying (95%: {wording.interval(minutes)}). The "
+            f"detector found {number(totals.crying / 60)}, and the charts show those."
+        )
+        told.append(("Corrected by ear", [line]))
+    return Section(child, section_id, charts, cells, told)
 
 
 def _subtitle(diary: "Diary") -> str:
@@ -110,12 +118,16 @@ def _subtitle(diary: "Diary") -> str:
     return " · ".join(part for part in parts if part != UNNAMED_CHILD) or "One child"
 
 
-def _tiles(totals: Totals) -> dict[str, str]:
+def _tiles(totals: Totals, corrections: Corrections | None) -> dict[str, str]:
     tiles = {"hours recorded": number(totals.recorded / 3600)}
     if totals.recorded < 3600:
         tiles = {"minutes recorded": number(totals.recorded / 60)}
     if totals.recorded:
         tiles["minutes of crying"] = number(totals.crying / 60)
+        if corrections and (corrected := corrections.total):
+            tiles[f"corrected by ear (95%: {wording.interval(corrected)})"] = number(
+                corrected.value
+            )
         if totals.recorded >= 3600:
             tiles["minutes a recorded hour"] = number(totals.minutes_per_hour)
         spans = f"episodes, spanning {number(totals.in_episodes / 60)} minutes"
@@ -139,6 +151,11 @@ def _method(diary: "Diary") -> list[str]:
             f"{f' and {each.verifier}' if each.verifier else ''}, "
             f"at a threshold of {each.rules.threshold:.3g}."
             for each in made_by
+        ),
+        *(
+            f"Corrected minutes rest on {counted(each.verdicts, 'verdict')} by listeners, on "
+            "one-second windows drawn at random by the detector's score."
+            for each in filter(None, [diary.corrections])
         ),
         "This counts sound. It is not a diagnosis.",
     ]

@@ -1,7 +1,7 @@
 """A diary as JSON and as tidy tables. docs/diary.md says what each column holds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from datetime import UTC, date, datetime
 from typing import Any, Literal, TypeAlias
 
@@ -25,10 +25,11 @@ METHOD = (
     *("threshold", "min_length", "merge_gap", "weak_gap", "version"),
 )
 AMOUNTS = ("recorded_seconds", "cry_seconds", "cry_minutes_per_hour", "episode_seconds")
+CORRECTED = ("corrected_minutes", "corrected_minutes_low", "corrected_minutes_high")
 COLUMNS: dict[Unit, tuple[str, ...]] = {
     "day": (
         *(*WHOSE, "day_seconds", *AMOUNTS, "episodes", "longest_quiet_seconds", "pitch_median"),
-        *METHOD,
+        *(*CORRECTED, *METHOD),
     ),
     "hour": (*WHOSE, "hour", *TIMES, *AMOUNTS, "episodes", "pitch_median", *METHOD),
     "episode": (
@@ -125,11 +126,13 @@ def _amounts(part: Day | Hour) -> Row:
 
 
 def _day(day: Day) -> Row:
+    corrected = astuple(day.corrected_minutes) if day.corrected_minutes else [None] * 3
     return {
         "day_seconds": day.day_seconds,
         **_amounts(day),
         "longest_quiet_seconds": day.longest_quiet_seconds,
         "episodes": len(day.episodes) if day.recorded_seconds else None,
+        **dict(zip(CORRECTED, corrected, strict=True)),
     }
 
 

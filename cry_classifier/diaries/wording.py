@@ -9,6 +9,7 @@ from cry_classifier.diaries.days import Day
 from cry_classifier.diaries.episodes import SEAM, Episode, Time
 from cry_classifier.diaries.periods import Period
 from cry_classifier.inference.model_folder import BUNDLED
+from cry_classifier.review.estimates import Estimate
 from cry_classifier.study.recordings import UNNAMED_CHILD
 
 MAX_LISTED = 8
@@ -24,6 +25,10 @@ def counted(count: int, noun: str) -> str:
 
 def number(value: float | None) -> str:
     return "-" if value is None else f"{value:,.{1 if value < 100 else 0}f}"
+
+
+def interval(estimate: Estimate) -> str:
+    return f"{number(estimate.low)} to {number(estimate.high)}"
 
 
 def length(seconds: Seconds) -> str:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
@@ -17,10 +17,6 @@ from cry_classifier.common.storage import short_digest
 from cry_classifier.common.text import printable
 from cry_classifier.common.units import Array, Seconds
 from cry_classifier.review.estimates import (
-    CHILD_POOLING,
-    DAY_POOLING,
-    NOTHING,
-    Estimate,
     Estimator,
     Tally,
     cells_of,
@@ -182,16 +178,9 @@ class Evidence:
         windows = [window for key in keys for window in self._by_recording[key]]
         return sum(map(self.audit.total, keys), self._verdicts(windows))
 
-    def corrected_days(self, days: Sequence[Sequence[Stretch]]) -> Iterator[Estimate | None]:
-        """The minutes of crying on each of one child's days. None where the audit has not been."""
-        tallies = list(map(self._tally_of_day, days))
-        child = sum(filter(None, tallies), NOTHING)
-        own = self.estimator and self.estimator.within(child, CHILD_POOLING)
-        for tally in tallies:
-            yield own.within(tally, DAY_POOLING).cry_minutes() if own and tally else None
-
-    def _tally_of_day(self, stretches: Sequence[Stretch]) -> Tally | None:
-        if not (stretches and all(key in self.scope for key, _, _ in stretches)):
+    def tally_between(self, stretches: Sequence[Stretch]) -> Tally | None:
+        """None if the audit does not cover them all."""
+        if not all(key in self.scope for key, _, _ in stretches):
             return None
         windows = [
             window

@@ -12,7 +12,6 @@ from typing import Any
 
 from cry_classifier.annotations.events import DEFAULT_RULES, EventRules
 from cry_classifier.annotations.review import (
-    REVIEW_FOLDER,
     Answer,
     Classes,
     Correction,
@@ -21,6 +20,7 @@ from cry_classifier.annotations.review import (
     Review,
     Undo,
     Verdict,
+    default_folder,
 )
 from cry_classifier.annotations.spans import intersection, merged
 from cry_classifier.common.errors import Failure, InputError, UsageError
@@ -78,13 +78,6 @@ def open_review(
             f"The review cannot be kept in {folder} ({error.strerror}). Give --out another folder."
         ) from error
     return Session(stored, results, detector, name, failures)
-
-
-def default_folder(paths: Iterable[AnyPath]) -> Path:
-    """In the folder that all of `paths` share."""
-    absolute = (Path(os.path.abspath(path)) for path in paths)  # noqa: PTH100
-    folders = [path if path.is_dir() else path.parent for path in absolute]
-    return Path(os.path.commonpath(folders), REVIEW_FOLDER)
 
 
 class Session:
