@@ -1,6 +1,5 @@
 """The commands that take audio. Each imports the library late, to keep `cry --help` quick."""
 
-import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -77,7 +76,7 @@ def predict(
             plots=plots,
             plot_votes=votes,
             jobs=jobs,
-            shard=_shard(shard),
+            shard=options.shard(shard),
         )
         batch = Batch(results, chosen == "json")
         views.show_predictions(batch, classifier, chosen, votes, measure)
@@ -142,18 +141,10 @@ def detect(
             truth=cry.Truth(truth, labels or ()) if truth else None,
             outputs=outputs,
             jobs=jobs,
-            shard=_shard(shard),
+            shard=options.shard(shard),
         )
         views.show_detections(batch := Batch(results, chosen == "json"), chosen, bool(truth))
     raise typer.Exit(batch.exit_code)
-
-
-def _shard(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)):
-        raise UsageError(f"--shard takes I/N, as in 2/8, and not '{text}'.")
-    return int(match[1]), int(match[2])
 
 
 def embed(
@@ -182,7 +173,7 @@ def embed(
     if out and out.exists():
         raise UsageError(f"{out} exists. Give --out the name of a new file.")
     with talking(bars=not (as_json and sys.stdout.isatty())):
-        results = cry.embed(paths, encoder=encoder, jobs=jobs, shard=_shard(shard))
+        results = cry.embed(paths, encoder=encoder, jobs=jobs, shard=options.shard(shard))
         for each in (batch := Batch(results, as_json)):
             if as_json:
                 facts = {"file": each.file, "duration": each.duration, "warnings": each.warnings}

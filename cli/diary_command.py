@@ -10,7 +10,6 @@ import cry_classifier as cry
 from cry_classifier.common.errors import UsageError
 
 from . import options
-from .audio_commands import _shard
 from .terminal import Batch, emit, emit_json, say, talking
 
 
@@ -106,7 +105,7 @@ def diary(
             rules=options.rules(threshold=threshold, min_length=min_length, merge_gap=merge_gap),
             review=review,
             jobs=jobs,
-            shard=_shard(shard),
+            shard=options.shard(shard),
         )
     for line in made.origins:
         say(line, "dim")

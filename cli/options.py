@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import cry_classifier as cry
+from cry_classifier.common.errors import UsageError
 
 Config = Annotated[
     str | None,
@@ -102,3 +104,11 @@ HERE = Path()
 
 def rules(**given: float | None) -> "cry.EventRules":
     return cry.EventRules(**{name: value for name, value in given.items() if value is not None})
+
+
+def shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)):
+        raise UsageError(f"--shard takes I/N, as in 2/8, and not '{text}'.")
+    return int(match[1]), int(match[2])
