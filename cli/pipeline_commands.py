@@ -200,6 +200,9 @@ def train_detector(
     ] = None,
     truth: options.Truth = None,
     labels: options.Labels = None,
+    table: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of each recording's child and start.")
+    ] = None,
     init: options.Init = None,
     config: options.Config = None,
     overrides: options.Overrides = None,
@@ -217,6 +220,7 @@ def train_detector(
             source=source,
             audio=audio or (),
             truth=cry.Truth(truth, labels or ()) if truth else None,
+            table=table,
             init=init,
             jobs=jobs,
         )
@@ -227,11 +231,21 @@ def train_detector(
         emit_json(
             {"model": str(trained.model), "threshold": info.threshold, "figures": info.figures}
         )
-    else:
-        from cry_classifier.training.detector.figures import figures_table
+        return
+    from cry_classifier.training.detector.figures import figures_table
+    from cry_classifier.training.tuning import report
 
-        show(f"Model: {trained.model} (threshold {info.threshold})", "bold")
+    show(f"Model: {trained.model} (threshold {info.threshold})", "bold")
+    if not init:
         show_table(figures_table(info.figures))
+        return
+    show(report.held_out_line(info.figures))
+    if info.figures["held_out"]:
+        show_table(report.comparison_table(info.figures))
+        *notes, outcome = report.conclusions(info.figures)
+        for note in notes:
+            show(note, "dim")
+        show(outcome, "bold")
 
 
 def config(

@@ -84,7 +84,7 @@ def test_training_and_comparing_change_nothing(tmp_path):
     api.prepare("custom", QUICK, source=table)
     api.train()
     api.compare("tsesn", ["compare.max_folds=1"], encoders=["encoder"])
-    settings = ["public_data=false", "scenes.per_epoch=8", "train.epochs=1"]
+    settings = ["tuning.examples_per_epoch=8"]
     api.train_detector(overrides=settings, init="bundled", audio=["own"], truth=api.Truth("own"))
     assert process_state() == before
 

@@ -116,7 +116,7 @@ def test_stored_fingerprints_know_a_copy_of_their_sound():
 
 def test_the_detector_can_be_tuned(tmp_path):
     own_recordings(tmp_path / "own", 6)
-    settings = ["public_data=false", "scenes.per_epoch=8", "train.epochs=1"]
+    settings = ["tuning.examples_per_epoch=8"]
     tuned = api.train_detector(
         overrides=settings, init="detector", audio=["own"], truth=api.Truth("own")
     )

@@ -51,9 +51,7 @@ class ReviewTruth(Truth):
         sources: Mapping[Path, Source] | None = None,
         needs_cries: bool = False,
     ) -> Self:
-        known = sum(self._knows(path, (sources or {}).get(path)) for path in recordings)
-        if not known:
-            raise UsageError(f"The review {self.path} has nothing on any of these recordings.")
+        known = self.check_knows_any(recordings, sources)
         log.warning(
             "The review covers parts of %d of these %d recordings, and the figures describe those "
             "parts only. An audit draws most where the scores are high, so they are not the "
@@ -62,6 +60,15 @@ class ReviewTruth(Truth):
             len(recordings),
         )
         return self
+
+    def check_knows_any(
+        self, recordings: Sequence[Path], sources: Mapping[Path, Source] | None = None
+    ) -> int:
+        """Returns how many it has something on."""
+        known = sum(self._knows(path, (sources or {}).get(path)) for path in recordings)
+        if not known:
+            raise UsageError(f"The review {self.path} has nothing on any of these recordings.")
+        return known
 
     def marks_of(self, recording: AnyPath, source: Source | None = None) -> ReviewedMarks:
         """A recording that nobody reviewed has nothing observed."""

@@ -21,7 +21,7 @@ class HeldOutShares(Section):
 class LoopConfig(Section):
     epochs: Count | Literal["auto"]
     batch_size: Count
-    optimizer: Literal["adamw", "muon"]
+    optimizer: Literal["adamw", "muon", "sgd"]
     learning_rate: Positive
     weight_decay: NonNegative
     schedule: Literal["constant", "cosine"]

@@ -20,6 +20,7 @@ from cry_classifier.config.section import (
 Whole = Annotated[int, Field(ge=0)]
 Range = tuple[float, float]
 PositiveRange = tuple[Positive, Positive]
+Speed = Annotated[float, Field(ge=0.7, le=1.4)]
 RecordedKind = Literal[
     "uploads",
     "talk",
@@ -104,6 +105,15 @@ class TeacherConfig(Section):
     blend: Share
 
 
+class TuningConfig(Section):
+    held_out: Fraction
+    anchor: NonNegative
+    examples_per_epoch: Count
+    speed: tuple[Speed, Speed]
+    equalizer_db: NonNegative
+    train: LoopConfig
+
+
 class Recipe(Section):
     name: str
     seed: Seed
@@ -120,6 +130,8 @@ class Recipe(Section):
     train: LoopConfig
     relabel_after: Whole | None
     false_bouts_per_hour: NonNegative
+    tuning: TuningConfig | None = None
+    """For `--init`. configs/detector-tuning.yaml explains it."""
 
     @property
     def has_teacher(self) -> bool:

@@ -83,12 +83,20 @@ class DetectorNetwork(nn.Module):
 
     def hidden(self, log_mel: Tensor, history: History) -> Tensor:
         """The last layer before the head: (batch, width, 1, frames / stride)."""
+        return self.in_context(self.spectra(log_mel, history), history)
+
+    def spectra(self, log_mel: Tensor, history: History) -> Tensor:
+        """The first half, in which there are still bands."""
         hidden = self._relative_levels(log_mel, history)
         if self.training:
             hidden = hidden.to(memory_format=torch.channels_last)
         for block, layer in zip(self.spectral, self.config.spectral, strict=False):
             hidden = block(history.before(hidden, layer.frames - layer.stride))
-        hidden = self.spectral[-1](hidden)
+        return hidden
+
+    def in_context(self, spectra: Tensor, history: History) -> Tensor:
+        """The second half, which fine-tuning changes."""
+        hidden = self.spectral[-1](spectra)
         for block, taps in zip(self.temporal, self.config.temporal, strict=True):
             joined = history.before(hidden, 2 * taps.dilation)
             middle = joined[..., taps.dilation : -taps.dilation] if taps.ahead else hidden

@@ -1,4 +1,4 @@
-"""AdamW, and Muon for networks that must learn from little compute."""
+"""AdamW, SGD, and Muon for networks that must learn from little compute."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from cry_classifier.config.fitting import LoopConfig
 
-MOMENTUM = 0.95
+MOMENTUM, SGD_MOMENTUM = 0.95, 0.8
 MIN_MATRIX_SIDE = 16
 # K. Jordan's quintic, which drives every singular value to near 1 in five steps.
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -17,6 +17,10 @@ NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 def make_optimizer(network: nn.Module, config: LoopConfig) -> torch.optim.Optimizer:
     if config.optimizer == "muon":
         return Muon(network.parameters(), config.learning_rate, config.weight_decay)
+    if config.optimizer == "sgd":
+        return torch.optim.SGD(
+            network.parameters(), config.learning_rate, SGD_MOMENTUM, 0, config.weight_decay
+        )
     return torch.optim.AdamW(
         network.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True
     )

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from builders import cry, crying, noise, own_recordings, save, tone
+from builders import crying, noise, own_recordings, save, tone
 
 import cry_classifier as api
 from cry_classifier.config.loading import read_layer, validate
@@ -12,6 +12,7 @@ from cry_classifier.features.mel import MelFrontEnd
 from cry_classifier.inference.detector import Detector
 from cry_classifier.inference.yamnet import Yamnet
 from cry_classifier.networks.detector import History
+from cry_classifier.training.detector.anchor import Anchor
 from cry_classifier.training.detector.codecs import CODECS
 from cry_classifier.training.detector.figures import choose_threshold
 from cry_classifier.training.detector.foregrounds import Foreground
@@ -38,22 +39,14 @@ def own_sound(audio, cries, group=0):
 def test_the_recipe_learns_from_own_intervals(tmp_path):
     own_recordings(tmp_path / "own", 6)
     settings = [*SMALL, "scenes.per_epoch=480", "train.epochs=2"]
-    trained = api.train_detector(overrides=settings, audio=["own"], truth=api.Truth("own"))
+    truth = api.Truth("own")
+    trained = api.train_detector(overrides=settings, audio=["own"], truth=truth)
     assert trained.info.figures["as recorded"]["frame_f1_in_all_clips"] > 0.8
     (found,) = api.detect(save(tmp_path / "new.wav", crying(seed=50)), model=trained.model)
     assert len(found.events) == 3
-
-
-def test_fine_tuning_keeps_what_the_bundled_detector_knows(tmp_path):
-    own_recordings(tmp_path / "own", 6)
-    settings = [f"--set={s}" for s in (*SMALL, "scenes.per_epoch=16", "train.epochs=1")]
-    outcome = cry(
-        "train-detector", "--init=bundled", "--audio=own", "--truth=own", "--json", *settings
-    )
-    (line,) = outcome.lines
-    assert line["figures"]["as recorded"]["frame_f1_in_all_clips"] > 0.8
-    assert line["figures"]["own recordings, before tuning"]["crying_clips"] == 1
-    assert Detector.load(line["model"]).info.seen.items() > Detector.load().info.seen.items()
+    learned = [each.learned for each in api.detect("own", model=trained.model, truth=truth)]
+    assert sorted(learned) == [False] + [True] * 5
+    assert Anchor.stored_in(Detector.load(trained.model).folder)
 
 
 class PitchTeacher:
@@ -85,28 +78,12 @@ def test_the_detector_learns_to_guess_its_teacher(tmp_path, monkeypatch):
     monkeypatch.delattr(PitchTeacher, "logits")  # A resumed run must not ask again.
     resumed = DetectorTask(splits, config, front_end, student, tmp_path)
     batch = next(resumed.batches(student, 2, 64, np.random.default_rng(9)))
-    log_mel, _, _, wanted, _ = map(torch.tensor, batch)
+    log_mel, _, _, wanted = map(torch.tensor, batch)
     guess = student.guess(student.detector.hidden(log_mel, History())[:, :, 0, 8:]).mT
     wanted = wanted[:, : guess.shape[1]]
     constant = torch.full_like(guess, (wanted.nanmean() - FLOOR) / TEACHER_SCALE)
     assert teacher_loss(guess, wanted) < 0.7 * teacher_loss(constant, wanted)
     assert teacher_loss(guess, wanted * torch.nan) == 0
-
-
-def test_in_fine_tuning_only_own_labels_count_and_other_answers_are_kept():
-    torch.manual_seed(0)
-    student = Student(recipe(gate=None, teacher={"weight": 0})).eval()
-    student.remember()
-    log_mel, is_own = torch.randn(2, 64, 64), torch.tensor([True, False])
-
-    def loss(*is_cry):
-        labels = torch.tensor(is_cry)[:, None].expand(2, 64)
-        return student(log_mel, labels, torch.ones(2), None, is_own).item()
-
-    before = loss(True, True)
-    assert before == loss(True, False) != loss(False, True)
-    student.original.head.bias += 3
-    assert loss(True, True) > before + 1
 
 
 def test_uploads_are_labelled_only_where_the_teacher_is_sure():
@@ -173,19 +150,15 @@ def test_labels_follow_the_cries_through_speed_and_cropping():
     assert labelled > 30 * 20
 
 
-@pytest.mark.parametrize("seen_before", [False, True])
-def test_no_group_is_in_two_splits_or_tested_after_being_seen(seen_before):
+def test_no_group_is_in_two_splits():
     sounds = [
         Sound(source, source, f"group{group}", [(0, 1)] * (source == "uploads" and not take), [])
         for source in ("uploads", "cats")
         for group in range(20)
         for take in range(3)
     ]
-    seen = {sound.identity: "train" for sound in sounds[:30]} if seen_before else {}
     splits = {
-        name: {s.identity for s in part}
-        for name, part in split_sounds(sounds, recipe(), seen).items()
+        name: {s.identity for s in part} for name, part in split_sounds(sounds, recipe()).items()
     }
     assert sum(map(len, splits.values())) == 40
-    assert seen.keys() <= splits["train"]
-    assert seen_before or len(splits["test"]) == len(splits["validation"]) == 6
+    assert len(splits["test"]) == len(splits["validation"]) == 6

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cry_classifier.config.recipe import Recipe
 from cry_classifier.corpus.pins import GITHUB, PINS, Pin
-from cry_classifier.inference.detector import Detector, DetectorInfo
+from cry_classifier.inference.detector import DetectorInfo
 from cry_classifier.training.detector.figures import figures_table
 from cry_classifier.training.detector.home import CRY_DRAWS
 from cry_classifier.training.detector.sounds import CRY_SETS, OWN, Sound
@@ -15,18 +15,15 @@ def detector_card(
     recipe: Recipe,
     parameters: int,
     sounds: Sequence[Sound],
-    start: Detector | None,
 ) -> str:
     data = [_credit(PINS[name]) for name in (*CRY_SETS, *recipe.sets) if recipe.public_data]
     if recipe.has_teacher:
         data.append("It was taught to guess the logits of Google's YAMNet (Apache-2.0).")
     if any(sound.source == OWN for sound in sounds):
         data.append(
-            "The trainer's own recordings and intervals, in clips of up to 10 s. One baby can be "
-            "in several recordings, and so on both sides of the split."
+            "The trainer's own recordings and intervals, in clips of up to 10 s. They were split "
+            "by child if there were five or more. Otherwise one baby is on both sides of the split."
         )
-    if start:
-        data.append(f"It began as the detector {start.folder.digest}, whose card credits its data.")
     credits = "\n".join(f"- {line}" for line in data)
     return f"""# Cry detector
 
@@ -45,11 +42,11 @@ The other clips were picked for being hard, so their false alarms do not describ
 The interval is 95%, over the held-out groups.
 An event matches if it overlaps a marked one by more than half of their union.
 
-{_table(figures_table(info.figures))}
+{markdown_table(figures_table(info.figures))}
 
 These are long stretches of held-out sound with no crying, played in rooms:
 
-{_table(figures_table(info.false_bouts))}
+{markdown_table(figures_table(info.false_bouts))}
 
 ## Data
 
@@ -65,6 +62,6 @@ def _credit(pin: Pin) -> str:
     return f"{link}: {pin.credit}." + (f" By {authors}." if authors else "")
 
 
-def _table(rows: list[list[str]]) -> str:
+def markdown_table(rows: list[list[str]]) -> str:
     header, *body = rows
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))

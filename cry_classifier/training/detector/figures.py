@@ -19,19 +19,14 @@ LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.5, 0.97
 RESAMPLES = 500
 
 
-def choose_threshold(
-    detector: Detector, home: HomeTest, false_bouts_per_hour: float, start: Detector | None = None
-) -> float:
-    """The lowest that keeps to `false_bouts_per_hour` in family talk and in own recordings.
-
-    Under an hour of those is too little to go below the threshold of the model to be tuned.
-    """
+def choose_threshold(detector: Detector, home: HomeTest, false_bouts_per_hour: float) -> float:
+    """The lowest that keeps to `false_bouts_per_hour` in family talk and in own recordings."""
     names = [name for name in home.stretches if name in (FAMILY_TALK, OWN_RECORDINGS)]
     pieces = (piece for name in names or home.stretches for piece in home.stretch(name))
     scores = [detector.scores(piece, detector.rate) for piece in pieces]
     hours = sum(one.summary.duration for one in scores) / 3600
-    lowest = start.info.threshold if start and hours < 1 else LOWEST_THRESHOLD
-    suspects, threshold = [one for one in scores if one.summary.score >= lowest], lowest
+    threshold = LOWEST_THRESHOLD
+    suspects = [one for one in scores if one.summary.score >= threshold]
     while threshold < HIGHEST_THRESHOLD:
         bouts = sum(len(one.detection(EventRules(threshold)).bouts) for one in suspects)
         if bouts <= false_bouts_per_hour * hours:
@@ -40,10 +35,8 @@ def choose_threshold(
     return threshold
 
 
-def home_figures(
-    detector: Detector, home: HomeTest, start: Detector | None = None
-) -> dict[str, Any]:
-    """Figures by clip in each condition, and for own recordings alone, after and before tuning."""
+def home_figures(detector: Detector, home: HomeTest) -> dict[str, Any]:
+    """Figures by clip in each condition, and for own recordings alone."""
     results = {
         condition: [
             (sound, detector.detect(samples, detector.rate))
@@ -54,9 +47,6 @@ def home_figures(
     own = [pair for pair in results[CLEAN] if pair[0].source == OWN]
     if 0 < len(own) < len(home.sounds):
         results[OWN_RECORDINGS] = own
-    if start and own:
-        before = [(sound, start.detect(sound.samples, start.rate)) for sound, _ in own]
-        results[f"{OWN_RECORDINGS}, before tuning"] = before
     return {name: _figures(pairs) for name, pairs in results.items()}
 
 

@@ -1,5 +1,6 @@
 """A trained student as the files of a model folder, and a stored detector as a student."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import torch
 from onnx import helper, numpy_helper
 from torch import nn
 
+from cry_classifier.common.storage import json_text
 from cry_classifier.common.units import Array
 from cry_classifier.inference.cascade import GATE_EVERY, GATE_FILE, CascadeInfo, GateInfo
-from cry_classifier.inference.detector import Detector, DetectorInfo
+from cry_classifier.inference.detector import LEARNED_FILE, Detector, DetectorInfo
 from cry_classifier.inference.model_folder import NETWORK_FILE, WEIGHTS_FILE
 from cry_classifier.networks.detector import DetectorNetwork, StreamingDetector
 from cry_classifier.training.detector.student import Student
@@ -37,6 +39,10 @@ def network_files(student: Student, log_mel: Array) -> dict[str, bytes]:
     files = {WEIGHTS_FILE: settle_weights(_stored_layers(student), HALF_PRECISION_FROM)}
     files[NETWORK_FILE] = _graph(student.detector, log_mel)
     return files | ({GATE_FILE: _graph(student.gate, log_mel)} if student.gate else {})
+
+
+def learned_file(fingerprints: Iterable[str]) -> dict[str, bytes]:
+    return {LEARNED_FILE: json_text(sorted(fingerprints)).encode()}
 
 
 def detector_info(student: Student, gate_threshold: float, **rest: Any) -> DetectorInfo:

@@ -12,8 +12,7 @@ from cry_classifier.config.recipe import SceneConfig
 from cry_classifier.features.mel import SILENCE_DB, MelFrontEnd, decibels
 from cry_classifier.training.detector import effects
 from cry_classifier.training.detector.effects import Rng, log_uniform
-from cry_classifier.training.detector.foregrounds import DOUBTFUL, OWN_CRIES, Foreground
-from cry_classifier.training.detector.sounds import OWN
+from cry_classifier.training.detector.foregrounds import DOUBTFUL, Foreground
 from cry_classifier.training.detector.teacher import logits_at
 
 TALK, MUSIC = ("talk", "children", "lively-talk"), ("music",)
@@ -32,8 +31,6 @@ class Scene(NamedTuple):
     """False if `is_cry` is not known, and only the teacher's logits count."""
     teacher: Array
     """(steps, classes)"""
-    is_own: Array
-    """Whether the foreground is from the user's own recordings."""
 
 
 class SceneMixer:
@@ -79,8 +76,7 @@ class SceneMixer:
         if rng.random() < ENDING_SHARE:  # A file's last frames are followed by silence.
             end = rng.integers(frames // 3, frames)
             log_mel[end:], is_cry[end:], teacher[end // self._stride :] = SILENCE_DB, False, np.nan
-        is_own = self._foregrounds[number].kind in (OWN, OWN_CRIES)
-        return Scene(log_mel, is_cry, np.array(cries is not None), teacher, np.array(is_own))
+        return Scene(log_mel, is_cry, np.array(cries is not None), teacher)
 
     def _background(self, rng: Rng) -> list[int]:
         layers = list(BACKGROUNDS)[rng.choice(len(BACKGROUNDS), p=list(BACKGROUNDS.values()))]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from cry_classifier.audio.channels import at_peak, loudest
 from cry_classifier.audio.cutting import windows
 from cry_classifier.audio.recording import Recording
 from cry_classifier.common.errors import InputError, UsageError
+from cry_classifier.common.outputs import Source
 from cry_classifier.common.parallel import parallel_map
 from cry_classifier.common.progress import track
 from cry_classifier.common.storage import short_digest
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
 
 OWN, UPLOADS, ROOMS = "own", "uploads", "rooms"
 CRY_SETS = (CORPUS.name, "cry-intervals")
+SEEN_SPLITS: tuple[Literal["train", "validation"], ...] = ("train", "validation")
 PIECE_SECONDS = 10
 MAX_CRY_FREE_PIECES = 360  # of one recording: an hour, spread over its length
 MIN_OWN_RECORDINGS = 5
@@ -86,6 +89,18 @@ def public_files(sets: Sequence[str], store: Path, copies: Path | None) -> list[
     return files
 
 
+def fingerprints_met(files: Sequence[SoundFile], splits: Mapping[str, list[Sound]]) -> set[str]:
+    """Of own recordings and donateacry's, curated copies too, outside the test split."""
+    # With few own recordings, a sound's group is its file's with the number of a stretch added.
+    met = {(s.source, s.group.partition("/")[0]) for name in SEEN_SPLITS for s in splits[name]}
+    kept = [f for f in files if f.source in (OWN, CORPUS.name) and (f.source, f.group) in met]
+    paths = [file.path for file in kept]
+    for corpus in {file.path.parents[1] for file in kept if file.source == CORPUS.name}:
+        curated = donateacry.uploads_in(corpus / donateacry.CURATED_FOLDER).items()
+        paths += [path for path, upload in curated if (CORPUS.name, upload.uploader) in met]
+    return {Source.of(path).fingerprint for path in paths}
+
+
 def load_sounds(files: Sequence[SoundFile], recipe: Recipe, jobs: int | None) -> list[Sound]:
     few_own = 0 < len({file.group for file in files if file.source == OWN}) < MIN_OWN_RECORDINGS
     if few_own:
@@ -104,13 +119,10 @@ def load_sounds(files: Sequence[SoundFile], recipe: Recipe, jobs: int | None) ->
     return sounds
 
 
-def split_sounds(
-    sounds: Sequence[Sound], recipe: Recipe, seen: Mapping[str, str]
-) -> dict[str, list[Sound]]:
+def split_sounds(sounds: Sequence[Sound], recipe: Recipe) -> dict[str, list[Sound]]:
     """Hold out whole groups of each source; those with cries and those without in equal shares.
 
-    A group that a model to be fine-tuned has `seen` stays in the split that it had then. Every
-    bundled detector has held out the same babies, which `assign_groups` would not, so they compare.
+    Every bundled detector has held out the same babies, which `assign_groups` would not.
     """
     crying = {(sound.source, sound.group) for sound in sounds if sound.cries}
     strata: dict[tuple[str, bool], set[str]] = {}
@@ -128,7 +140,7 @@ def split_sounds(
         assigned |= {(source, group): name for group, name in zip(shuffled, names, strict=False)}
     splits: dict[str, list[Sound]] = {name: [] for name in SPLITS}
     for sound in sounds:
-        name = seen.get(sound.identity, assigned.get((sound.source, sound.group), "train"))
+        name = assigned.get((sound.source, sound.group), "train")
         if sound.labelled or name == "train":
             splits[name].append(sound)
     for name, members in splits.items():

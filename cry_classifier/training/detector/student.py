@@ -1,7 +1,6 @@
 """The networks that are trained together, and their loss."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 
 import numpy as np
 import torch
@@ -15,7 +14,7 @@ from cry_classifier.inference.cascade import GATE_EVERY
 from cry_classifier.networks.detector import DetectorNetwork, History
 from cry_classifier.training.detector.teacher import CLASS_WEIGHTS, FLOOR
 
-PEAK_WEIGHT, EXTENT_WEIGHT, MEMORY_WEIGHT = 0.4, 0.4, 1.0
+PEAK_WEIGHT, EXTENT_WEIGHT = 0.4, 0.4
 TEACHER_SCALE = 4.0  # brings YAMNet's logits to about unit size
 EVEN_ODDS = -3.5  # YAMNet's logit at which a training sound is as likely a cry as not
 SCORING_BATCH = 64
@@ -31,17 +30,9 @@ class Student(nn.Module):
         self.detector = DetectorNetwork(recipe.model, recipe.features.bands)
         self.gate = DetectorNetwork(recipe.gate, recipe.features.bands) if recipe.gate else None
         self.teacher_weight = recipe.teacher.weight
-        self.original: DetectorNetwork | None = None
         self.guess = None
         if recipe.has_teacher:
             self.guess = nn.Conv1d(recipe.model.width, len(CLASS_WEIGHTS), 1)
-
-    def remember(self) -> None:
-        """From now on, answer public sounds as the network does now, in place of their labels.
-
-        Fine-tuning has only a few small sets, whose labels would undo what the rest had taught.
-        """
-        self.original = deepcopy(self.detector).requires_grad_(False)
 
     @property
     def stride(self) -> int:
@@ -49,19 +40,12 @@ class Student(nn.Module):
         return int(np.lcm(self.detector.stride, GATE_EVERY * self.gate.stride if self.gate else 1))
 
     def forward(
-        self, log_mel: Tensor, is_cry: Tensor, is_labelled: Tensor, teacher: Tensor, is_own: Tensor
+        self, log_mel: Tensor, is_cry: Tensor, is_labelled: Tensor, teacher: Tensor
     ) -> Tensor:
         hidden = self.detector.hidden(log_mel, History())
         logits, delay = self.detector.logits(hidden).float(), self.detector.delay
         delayed = F.pad(is_cry.float(), (delay, -delay))
-        if self.original:
-            with torch.no_grad():
-                remembered = self.original.eval()(log_mel).float()
-            drift = F.smooth_l1_loss(logits, remembered, reduction="none") * ~is_own[:, None, None]
-            loss = self.cry_loss(logits, delayed * is_own[:, None], is_own.float())
-            loss = loss + MEMORY_WEIGHT * drift.mean()
-        else:
-            loss = self.cry_loss(logits, delayed, is_labelled.float())
+        loss = self.cry_loss(logits, delayed, is_labelled.float())
         if self.guess:
             steps = delay // self.detector.stride
             guess = self.guess(hidden[:, :, 0, steps:]).float().mT

@@ -1,6 +1,7 @@
 """What the training loop needs to fit a detector."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import cast
 
@@ -16,6 +17,7 @@ from cry_classifier.common.units import Array
 from cry_classifier.config.recipe import Recipe
 from cry_classifier.features.mel import MelFrontEnd, decibels
 from cry_classifier.inference.yamnet import Yamnet
+from cry_classifier.training.detector.anchor import Anchor
 from cry_classifier.training.detector.foregrounds import Foreground, ForegroundMaker
 from cry_classifier.training.detector.home import HomeTest
 from cry_classifier.training.detector.labelling import Label, Labeller
@@ -30,6 +32,7 @@ MINED_SHARE, HARDEST_SHARE = 0.25, 0.1  # of an epoch's scenes, and of those tha
 MIN_FOREGROUNDS = 64  # A short run makes fewer than it is asked for, but enough for both classes.
 UNCLEAR_CRY = -3.5  # A cry with this logit from the teacher is drawn half as often as a clear one.
 GATE_MARGIN, HIGHEST_GATE = 0.5, -0.5  # logits
+ANCHOR_BATCHES, ANCHOR_BATCH = 60, 32
 
 
 def make_foregrounds(
@@ -123,6 +126,12 @@ class DetectorTask:
         peaks = student.peaks(clips, student.gate)
         peaks = peaks[found] if (found := student.peaks(clips) > 0).any() else peaks
         return round(min(float(np.quantile(peaks, 0.01)) - GATE_MARGIN, HIGHEST_GATE), 2)
+
+    def anchor(self, student: Student) -> Anchor:
+        """From scenes like those of an epoch, with its share of cries and hard non-cries."""
+        epoch, rng = (self.recipe.relabel_after or 0) + 1, np.random.default_rng(self.recipe.seed)
+        batches = islice(self.batches(student, epoch, ANCHOR_BATCH, rng), ANCHOR_BATCHES)
+        return Anchor.of(student.detector, (log_mel for log_mel, *_ in batches))
 
     def _draw(
         self, rng: np.random.Generator, labels: Sequence[Label], student: Student | None
