@@ -2,7 +2,8 @@
 
 For each layer that fine-tuning changes, it holds the covariance of the layer's inputs, and that of
 the gradient of a sound's score at its outputs. Their Kronecker product approximates the Fisher
-information (K-FAC). Only their leading eigenvectors are kept, and no sound can be had from them.
+information (K-FAC). That underrates a change that moves all scores one way, so it also holds the
+mean gradient of the cries, and that of the other sounds. Only their leading directions are kept.
 """
 
 from collections.abc import Iterable
@@ -20,7 +21,8 @@ from cry_classifier.inference.model_folder import ModelFolder
 from cry_classifier.networks.detector import DetectorNetwork, History
 
 ANCHOR_FILE = "anchor.safetensors"
-RANK = 48
+RANK, GRADIENT_RANK = 48, 16
+CLASSES = {"cries": True, "others": False}
 DAMPING = 1.0  # in mean eigenvalues: no direction is free just because few sounds have it
 FAR_FROM_A_CRY = -3.0  # A sound with a lower logit can move a good way unnoticed, and counts less.
 
@@ -34,34 +36,37 @@ def tuned_layers(network: DetectorNetwork) -> dict[str, nn.Conv2d]:
 @dataclass(frozen=True)
 class Anchor:
     parts: dict[str, Tensor]
-    """For LAYER.inputs and LAYER.outputs: the leading eigen`vectors`, and all the eigen`values`."""
+    """LAYER.inputs and LAYER.outputs have the leading eigen`vectors`, and all the eigen`values`.
+
+    LAYER.cries and LAYER.others have a mean gradient, as the product of `left` and `right`.
+    """
 
     @classmethod
     @torch.enable_grad()
-    def of(cls, network: DetectorNetwork, batches: Iterable[Array]) -> Self:
-        """From (batch, frames, bands) log-mel. The network must be in evaluation mode."""
-        layers, sums, sounds = tuned_layers(network), dict[str, Tensor](), 0.0
-        for batch in batches:
-            seen, peaks = _run(network, torch.as_tensor(batch))
-            weights = (peaks.detach() - FAR_FROM_A_CRY).sigmoid()
-            gradients = torch.autograd.grad(peaks @ weights.sqrt(), [out for _, out in seen])
-            sounds += weights.sum().item()
+    def of(cls, network: DetectorNetwork, batches: Iterable[tuple[Array, Array]]) -> Self:
+        """From (batch, frames, bands) log-mel and whether each is a cry, in evaluation mode."""
+        layers, sums = tuned_layers(network), dict[str, Tensor]()
+        sounds = dict.fromkeys(CLASSES, 1e-9)
+        for log_mel, is_cry in batches:
+            seen, peaks = _run(network, torch.as_tensor(log_mel))
+            roots = (peaks.detach() - FAR_FROM_A_CRY).sigmoid().sqrt()
+            gradients = torch.autograd.grad(peaks @ roots, [out for _, out in seen])
+            members = {name: roots * torch.as_tensor(is_cry == c) for name, c in CLASSES.items()}
+            sounds = {name: sounds[name] + float(own @ own) for name, own in members.items()}
             for (name, layer), (given, _), by_output in zip(
                 layers.items(), seen, gradients, strict=True
             ):
-                inputs = _rows(F.unfold(given.detach(), layer.kernel_size, layer.dilation))
-                outputs = _rows(by_output.flatten(2))
-                inputs = inputs * outputs.norm(dim=1, keepdim=True)  # Only frames that count.
-                for key, rows in ((f"{name}.inputs", inputs), (f"{name}.outputs", outputs)):
-                    sums[key] = rows.T @ rows + sums.get(key, 0)
-        parts = {}
-        for key, total in sums.items():
-            name, side = key.split(".")
-            scale = sums[f"{name}.outputs"].trace().item() if side == "inputs" else sounds
-            values, vectors = torch.linalg.eigh(total.double() / (scale or 1))
-            parts[f"{key}.vectors"] = vectors[:, -RANK:].half().contiguous()
-            parts[f"{key}.values"] = values.clamp(min=1e-12).float()
-        return cls(parts)
+                inputs = F.unfold(given.detach(), layer.kernel_size, layer.dilation)
+                for key, total in _sums(inputs, by_output.flatten(2), members).items():
+                    sums[f"{name}.{key}"] = total + sums.get(f"{name}.{key}", 0)
+        parts: dict[str, Tensor] = {}
+        for name in layers:
+            inputs, outputs = sums[f"{name}.inputs"], sums[f"{name}.outputs"]
+            parts |= _eigen(f"{name}.inputs", inputs / (outputs.trace() + 1e-20))
+            parts |= _eigen(f"{name}.outputs", outputs / sum(sounds.values()))
+            for kind, weight in sounds.items():
+                parts |= _factors(f"{name}.{kind}", sums[f"{name}.{kind}"] / weight)
+        return cls({key: part.contiguous() for key, part in parts.items()})
 
     @classmethod
     def stored_in(cls, folder: ModelFolder) -> Self | None:
@@ -79,6 +84,9 @@ class Anchor:
         leading = vectors * (damped[-RANK:].rsqrt() - rest) @ vectors.T
         return leading + rest * torch.eye(len(values))
 
+    def mean_gradient(self, key: str) -> Tensor:
+        return self.parts[f"{key}.left"].float() @ self.parts[f"{key}.right"].float()
+
 
 def _run(network: DetectorNetwork, log_mel: Tensor) -> tuple[list[tuple[Tensor, Tensor]], Tensor]:
     """Each tuned layer's input and output, and each sound's softly highest logit."""
@@ -93,5 +101,27 @@ def _run(network: DetectorNetwork, log_mel: Tensor) -> tuple[list[tuple[Tensor, 
     return seen, (scores * scores.detach().softmax(dim=1)).sum(dim=1)
 
 
-def _rows(by_channel: Tensor) -> Tensor:
-    return by_channel.mT.flatten(0, 1)
+def _sums(inputs: Tensor, outputs: Tensor, members: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Of one layer's inputs and output gradients, both (batch, channels, frames)."""
+    by_sound, counting = outputs @ inputs.mT, inputs * outputs.norm(dim=1, keepdim=True)
+    return {
+        "inputs": torch.einsum("bit,bjt->ij", counting, counting),
+        "outputs": torch.einsum("bit,bjt->ij", outputs, outputs),
+        **{name: torch.einsum("b,bij->ij", own, by_sound) for name, own in members.items()},
+    }
+
+
+def _eigen(key: str, covariance: Tensor) -> dict[str, Tensor]:
+    values, vectors = torch.linalg.eigh(covariance.double())
+    return {
+        f"{key}.vectors": vectors[:, -RANK:].half(),
+        f"{key}.values": values.clamp(min=1e-12).float(),
+    }
+
+
+def _factors(key: str, gradient: Tensor) -> dict[str, Tensor]:
+    left, sizes, right = torch.linalg.svd(gradient, full_matrices=False)
+    return {
+        f"{key}.left": (left * sizes)[:, :GRADIENT_RANK].half(),
+        f"{key}.right": right[:GRADIENT_RANK].half(),
+    }

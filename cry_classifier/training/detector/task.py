@@ -131,7 +131,8 @@ class DetectorTask:
         """From scenes like those of an epoch, with its share of cries and hard non-cries."""
         epoch, rng = (self.recipe.relabel_after or 0) + 1, np.random.default_rng(self.recipe.seed)
         batches = islice(self.batches(student, epoch, ANCHOR_BATCH, rng), ANCHOR_BATCHES)
-        return Anchor.of(student.detector, (log_mel for log_mel, *_ in batches))
+        labelled = ((mel[known], is_cry[known].max(axis=1)) for mel, is_cry, known, _ in batches)
+        return Anchor.of(student.detector, (batch for batch in labelled if len(batch[0])))
 
     def _draw(
         self, rng: np.random.Generator, labels: Sequence[Label], student: Student | None

@@ -81,7 +81,9 @@ class TuningTask:
             return before
         log_mels = [self._heard(self._examples[number])[0] for number in found.tolist()]
         peaks = student.peaks(log_mels, student.gate)
-        return round(min(float(np.quantile(peaks, GATE_MISSES)) - GATE_MARGIN, HIGHEST_GATE, before), 2)
+        return round(
+            min(float(np.quantile(peaks, GATE_MISSES)) - GATE_MARGIN, HIGHEST_GATE, before), 2
+        )
 
     def _peaks(self, tuner: Tuner) -> Array:
         batches = (map(torch.as_tensor, batch[:2]) for batch in self.as_recorded())

@@ -93,7 +93,8 @@ def _fit(
     assert config
     load_student(student, start)
     task = TuningTask(examples, config, start.folder.front_end, student)
-    anchor = anchor or Anchor.of(student.detector, (batch.log_mel for batch in task.as_recorded()))
+    own = ((batch.log_mel, batch.is_cry) for batch in task.as_recorded())
+    anchor = anchor or Anchor.of(student.detector, own)
     tuner = Tuner(student.detector, anchor, config.anchor, start.info.threshold)
     task.weigh(tuner)
     fit(tuner, task, config.train, recipe.seed, run)

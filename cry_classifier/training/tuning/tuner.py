@@ -1,7 +1,5 @@
 """A detector that is being changed, beside the one that it was, and the loss."""
 
-import json
-import os
 from copy import deepcopy
 from typing import Self
 
@@ -11,12 +9,12 @@ from torch.nn import functional as F
 from torch.nn.utils import parametrize
 
 from cry_classifier.networks.detector import DetectorNetwork, History
-from cry_classifier.training.detector.anchor import Anchor, tuned_layers
+from cry_classifier.training.detector.anchor import CLASSES, Anchor, tuned_layers
 
-X = json.loads(os.environ.get("X", "{}"))
 # In logits from the threshold. A false alarm must go well below it, since a cry nearby raises it.
-NON_CRY_MARGIN, CLEAR_CRY = X.get("nm", 2.5), 3.0
-MISS_WEIGHT, EXTENT_WEIGHT = X.get("mw", 0.3), X.get("ew", 0.3)
+NON_CRY_MARGIN, CLEAR_CRY = 3.5, 3.0
+CRY_SLACK = 1.0  # A cry may lose about this much before it counts.
+MISS_WEIGHT, EXTENT_WEIGHT, SHIFT_WEIGHT = 0.2, 0.3, 0.1
 
 
 class Change(nn.Module):
@@ -24,15 +22,23 @@ class Change(nn.Module):
 
     inputs: Tensor
     outputs: Tensor
+    means: Tensor
 
-    def __init__(self, inputs: Tensor, outputs: Tensor) -> None:
+    def __init__(self, anchor: Anchor, layer: str) -> None:
         super().__init__()
+        inputs, outputs = (anchor.whitening(f"{layer}.{side}") for side in ("inputs", "outputs"))
+        means = torch.stack([anchor.mean_gradient(f"{layer}.{name}") for name in CLASSES])
         self.register_buffer("inputs", inputs, persistent=False)
         self.register_buffer("outputs", outputs, persistent=False)
+        self.register_buffer("means", outputs @ means @ inputs, persistent=False)
         self.whitened = nn.Parameter(torch.zeros(len(outputs), len(inputs)))
 
     def forward(self, weight: Tensor) -> Tensor:
         return weight + (self.outputs @ self.whitened @ self.inputs).reshape(weight.shape)
+
+    def shifts(self) -> Tensor:
+        """To first order, how far it raises the logits of the anchor's cries, and of its others."""
+        return (self.means * self.whitened).sum(dim=(1, 2))
 
 
 class Tuner(nn.Module):
@@ -46,8 +52,7 @@ class Tuner(nn.Module):
         self.strength = strength
         self.threshold = torch.tensor(threshold).logit(1e-4).item()
         for name, layer in tuned_layers(network).items():
-            change = Change(*(anchor.whitening(f"{name}.{side}") for side in ("inputs", "outputs")))
-            parametrize.register_parametrization(layer, "weight", change)
+            parametrize.register_parametrization(layer, "weight", Change(anchor, name))
         self.eval()
 
     def train(self, mode: bool = True) -> Self:
@@ -68,16 +73,20 @@ class Tuner(nn.Module):
         # A non-cry must lose its score. Its extent is left to say where a cry would begin and end.
         now = _peak(score, torch.where(is_cry[:, None], extent, old_extent), window)
         before = _peak(old_score, old_extent, window)
-        kept = F.softplus(before.clamp(max=CLEAR_CRY) - now - X.get("sl", 0.5), beta=2)
+        kept = F.softplus(before.clamp(max=CLEAR_CRY) - now - CRY_SLACK, beta=2)
         missed = MISS_WEIGHT * F.softplus(-now, beta=2)
-        verdicts = torch.where(
-            is_cry, X.get("pw", 1) * kept + missed, F.softplus(now + NON_CRY_MARGIN)
-        )
+        verdicts = torch.where(is_cry, kept + missed, F.softplus(now + NON_CRY_MARGIN))
         drift = F.smooth_l1_loss(extent, old_extent, reduction="none")
         edges = torch.where((is_cry & is_exact)[:, None], F.softplus(-extent), drift)
         edges = (edges * window).sum(dim=1) / window.sum(dim=1)
-        size = sum(m.whitened.square().sum() for m in self.modules() if isinstance(m, Change))
-        return (verdicts + EXTENT_WEIGHT * edges * is_cry).mean() + self.strength * size
+        return (verdicts + EXTENT_WEIGHT * edges * is_cry).mean() + self.strength * self._harm()
+
+    def _harm(self) -> Tensor:
+        """To the anchor's sounds: any change at all, and cries falling or other sounds rising."""
+        changes = [module for module in self.modules() if isinstance(module, Change)]
+        cries, others = torch.stack([change.shifts() for change in changes]).sum(dim=0)
+        size = sum(change.whitened.square().sum() for change in changes)
+        return size + SHIFT_WEIGHT * (F.relu(-cries).square() + F.relu(others).square())
 
     @torch.no_grad()
     def peaks(self, log_mel: Tensor, window: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from cry_classifier.common.outputs import Source
 from cry_classifier.training.tuning.examples import examples_of
 from cry_classifier.training.tuning.listening import find_cries
 from cry_classifier.training.tuning.marked import Marked, marked_recordings
+from cry_classifier.training.tuning.report import OUTCOMES
 
 QUICK = "tuning.examples_per_epoch=8"
 CRIES, TOYS = (2, 4, 6, 8), (16, 18, 20, 22)
@@ -47,7 +48,7 @@ def test_a_review_teaches_the_difference_and_says_so(tuned):
     assert figures["agreement"]["window_recall"]["after"] == 1
     assert (figures["windows"], figures["examples"]) == (27, {"cries": 28, "others": 35})
     assert f"whole children: {', '.join(figures['held_out'])}." in outcome.out
-    assert "Fine-tuning helped" in outcome.out
+    assert OUTCOMES[figures["outcome"]].format("window F1") in outcome.out
 
 
 def test_the_card_names_the_children_and_no_path(tuned):
