@@ -1,6 +1,6 @@
 """Recurrences as single ONNX operators.
 
-Left to itself, the exporter traces every step of a loop. That takes minutes, fixes the number of
+Left to itself, the exporter traces every step of a loop. That is slow, fixes the number of
 steps, and can leave a copy of the step in the graph for each frame.
 """
 
