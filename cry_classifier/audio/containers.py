@@ -20,7 +20,7 @@ from cry_classifier.audio.blocks import (
     check_limits,
 )
 from cry_classifier.audio.parts import Part, may_hold_another
-from cry_classifier.audio.timestamps import Stamped, with_gaps
+from cry_classifier.audio.timestamps import JITTER, Stamped, with_gaps
 from cry_classifier.audio.tracks import open_track
 from cry_classifier.common.errors import InputError
 from cry_classifier.common.units import Samples, Seconds
@@ -32,6 +32,7 @@ STATE_THEIR_LENGTH = ("aiff", "ape", "au", "caf", "flac", "mov", "tta", "w64", "
 LENGTH_SLACK: Seconds = 0.25
 PICTURE_SLACK: Seconds = 2.0
 UNSTAMPED_PICTURE_SLACK: Seconds = 0.25
+FLAC_JITTER: Seconds = 0.001  # Its frames are numbered, so even one that is lost shows.
 MAX_PACKET: Seconds = 2.0
 MAX_READ_ERRORS = 1000  # in a row
 AMR_FRAME: Seconds = 0.02
@@ -62,7 +63,8 @@ class TrackReader:
     def sound(self) -> Iterator[AudioFrame | Block]:
         """Decoded frames, and silence for what is missing."""
         time, heard = 0.0, self._is_amr
-        for gap, (frame, _, duration) in with_gaps(self.frames(), self._notes):
+        jitter = FLAC_JITTER if self._format == "flac" else JITTER
+        for gap, (frame, _, duration) in with_gaps(self.frames(), self._notes, jitter):
             if silent := gap + (duration if frame is None else 0):
                 yield from self._silence(silent)
             if frame is not None:

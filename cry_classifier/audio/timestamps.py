@@ -25,7 +25,7 @@ class Stamped(NamedTuple, Generic[T]):
 
 
 def with_gaps(
-    stream: Iterator[Stamped[T]], notes: set[str]
+    stream: Iterator[Stamped[T]], notes: set[str], jitter: Seconds = JITTER
 ) -> Iterator[tuple[Seconds, Stamped[T]]]:
     """Yield each item with the silence that belongs before it.
 
@@ -54,8 +54,10 @@ def with_gaps(
         gap = 0.0
         if expected is None:
             expected = stamp
-        elif stamp is not None and abs(stamp - expected) > JITTER:
-            jump, support = _lasting(stamp - expected, duration, drifts(expected + duration))
+        elif stamp is not None and abs(stamp - expected) > jitter:
+            jump, support = _lasting(
+                stamp - expected, duration, drifts(expected + duration), jitter
+            )
             expected += jump
             if jump > MAX_GAP or (jump > LONG_GAP and min(heard, support) < ONE_STAMP):
                 notes.add(CLOCK_JUMP)
@@ -70,13 +72,13 @@ def with_gaps(
 
 
 def _lasting(
-    jump: Seconds, duration: Seconds, later: Iterator[tuple[Seconds, Seconds]]
+    jump: Seconds, duration: Seconds, later: Iterator[tuple[Seconds, Seconds]], jitter: Seconds
 ) -> tuple[Seconds, Seconds]:
     """How much of a jump the later stamps keep to, and how much sound was there to show it."""
     lasting, support = jump, duration
     for drift, elapsed in later:
         support = duration + elapsed
-        if abs(drift) <= JITTER:
+        if abs(drift) <= jitter:
             return 0.0, support
         # Of several readings, the one nearest to the old clock holds, on the jump's side of it.
         # After a step back, a later step forward is a dropout of its own.

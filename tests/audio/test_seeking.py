@@ -132,6 +132,17 @@ def test_damage(tmp_path, form):
     assert_same_as_reading_it_all(tmp_path / "a", step=1.7)
 
 
+def test_single_frames_lost_from_a_flac_shift_nothing(tmp_path):
+    audio = sound(rate=44100)
+    data = bytearray(save(tmp_path / "a", audio, 44100, format="FLAC").read_bytes())
+    for share in (0.3, 0.7):
+        data[data.index(b"\xff\xf8\xc9", int(share * len(data)))] = 0
+    (tmp_path / "a").write_bytes(data)
+    middle = slice(14 * 44100, 16 * 44100)
+    assert np.std(Recording(tmp_path / "a").read()[0, middle] - audio[middle]) < 0.001
+    assert_same_as_reading_it_all(tmp_path / "a")
+
+
 def test_a_slow_file_goes_back_only_for_what_it_no_longer_holds(
     tmp_path, monkeypatch, reads_from_the_start
 ):
