@@ -59,4 +59,5 @@ bundle:
 
 bench: install
 	"$(BIN)/python" benchmarks/speed.py $(if $(CORPUS),--source "$(CORPUS)")
+	"$(BIN)/python" benchmarks/diary_scale.py --workdir $(WORK)/bench/diary
 	"$(BIN)/python" benchmarks/detect_speed.py --workdir $(WORK)/bench $(if $(COPIES),--source "$(COPIES)")

@@ -14,8 +14,8 @@ from cry_classifier.study.recordings import UNNAMED_CHILD
 
 MAX_LISTED = 8
 UNDERCOUNT = (
-    "The detector counts about three quarters of the crying seconds that a person would mark, "
-    "and fewer from across a room or under talk and music."
+    "These are estimates. The detector finds about three quarters of the seconds that a person "
+    "would mark as crying, fewer across a room or under music, and counts some that are not."
 )
 
 
