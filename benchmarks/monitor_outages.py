@@ -70,6 +70,8 @@ class Lane(ExitStack):
             server.stop(signal.SIGKILL if fault == "kill" else signal.SIGTERM)
         time.sleep(seconds)
         left_on = part == "camera" and seconds and not seen.shows("crying", "OFF")
+        if fault == "freeze":  # A shell that exits thaws what its jobs have frozen.
+            assert "(stopped)" in Path(f"/proc/{server.process.pid}/status").read_text()
         returned = time.time()
         server.thaw() if fault == "freeze" else server.start()
         if part == "camera" and (fault != "freeze" or self.feed.process.poll() is not None):

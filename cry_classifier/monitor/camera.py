@@ -65,7 +65,8 @@ class Camera:
                 is_open = True
                 for block in stream_blocks(container, LOST_AFTER):
                     ending = SourceLost
-                    yield block
+                    # Opus comes as two equal channels, which would cost twice as much to score.
+                    yield Block(block.rate, block.samples.mean(axis=0, keepdims=True))
             lost = ending("the stream ended")
         except av.FFmpegError as error:
             if is_open:

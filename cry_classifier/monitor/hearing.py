@@ -12,6 +12,7 @@ import numpy as np
 
 from cry_classifier.annotations.events import Event
 from cry_classifier.audio.blocks import MAX_CHANNELS, Block
+from cry_classifier.audio.cutting import in_lists
 from cry_classifier.common.units import Decibels, Samples, Seconds
 from cry_classifier.inference.stream import Alert, Stream
 from cry_classifier.monitor.clips import Clips
@@ -21,7 +22,7 @@ from cry_classifier.monitor.journal import Journal
 log = logging.getLogger(__name__)
 
 MIN_STEP = 2 * MAX_CHANNELS  # samples
-CATCH_UP_STEP: Seconds = 4.0
+CATCH_UP_VALUES = 1 << 15  # Larger steps through a backlog would take more memory, and no less time.
 FLAT = 1e-6  # Lossy codecs turn zeros into values far below this, and any microphone is above it.
 QUIETEST: Decibels = -120.0
 
@@ -64,7 +65,7 @@ class Hearing:
         )
         self._silence = silence or math.inf
         # A recording is scored in the detector's own steps, so that its alerts are repeatable.
-        self._catch_up = CATCH_UP_STEP if is_live else 0.0
+        self._catch_up = CATCH_UP_VALUES * is_live
         self._stream: Stream | None = None
         self._origin: Seconds = 0.0  # the position at which that stream began
         self._pushed, self._rate = 0, 1
@@ -105,9 +106,10 @@ class Hearing:
             if (rate, channels) != (self._rate, len(self._held)):
                 yield from self._finish_sound()
                 self._rate, self._held = rate, np.zeros((channels, 0), np.float32)
-            self._held = np.concatenate([self._held, *(block.samples for block in run)], axis=1)
-            while (held := self._held.shape[1]) >= (wanted := self._step()):
-                yield from self._push(max(wanted, min(held, round(self._catch_up * rate))))
+            for some in in_lists((block.samples for block in run), CATCH_UP_VALUES // channels):
+                self._held = np.concatenate([self._held, *some], axis=1)
+                while (held := self._held.shape[1]) >= (wanted := self._step()):
+                    yield from self._push(max(wanted, min(held, self._catch_up // channels)))
 
     def lose(self, why: str) -> Iterator[MonitorEvent]:
         """The sound has stopped coming."""

@@ -15,7 +15,7 @@ from cry_classifier.monitor.source import Source, SourceLost
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 4.0
 STABLE_AFTER: Seconds = 30.0
-MAX_VALUES = 1 << 20  # A minute of 16 kHz mono. With this much waiting, the reader waits too.
+MAX_VALUES = 1 << 19  # 33 s of 16 kHz mono. With this much waiting, the reader waits too.
 TICK: Seconds = 1.0
 STALL: Seconds = 1.0
 BURST: Seconds = 0.2
@@ -49,6 +49,8 @@ class Inbox:
         self._wanted: Seconds = 0.0
         self._last_arrival, self._follows_stall = clock.steady(), False
         self.is_stopping = False
+        self.was_full = False
+        """Whether the last `take` left sound waiting in the source."""
         self.error: BaseException | None = None
         self._thread = threading.Thread(target=self._read, name="cry-source", daemon=True)
 
@@ -81,6 +83,7 @@ class Inbox:
             while not self._bell.empty():
                 self._bell.get()
             taken, self._deliveries = self._deliveries, [Delivery([])]
+            self.was_full = self._values >= MAX_VALUES
             self._values, self._seconds = 0, 0.0
             self._changed.notify_all()
         return [*taken, Delivery([], is_last=True)] if self.is_stopping else taken

@@ -85,7 +85,8 @@ class Monitor:
         self._hearing = Hearing(
             new_stream, self._clock, self._journal, self._clips, silence, source.is_live
         )
-        self._has_run, self._sensors_at = False, -math.inf
+        self._has_run = self._is_on = self._is_catching_up = False
+        self._sensors_at = -math.inf
 
     def __repr__(self) -> str:
         return f"<Monitor {self.name!r} of {self.source}>"
@@ -143,7 +144,9 @@ class Monitor:
 
     def _hear(self, sound: list[Arrival]) -> Iterator[MonitorEvent]:
         if self.source.is_live:
-            sound = self._backlog.affordable(sound)
+            whole, sound = sound, self._backlog.affordable(sound)
+            # A machine that skips sound is always behind, and must alert all the same.
+            self._is_catching_up = self._inbox.was_full and sound is whole
         for arrival in sound:
             self._clock.note(arrival.seconds, arrival.time)
         took, since = 0.0, self._system.steady()
@@ -173,14 +176,17 @@ class Monitor:
         if not self._broker:
             return
         hearing, now = self._hearing, self._system.steady()
-        is_on = hearing.is_crying and self._clock.age(hearing.position) < STALE_AFTER
-        state = {"crying": "ON" if is_on else "OFF"}
+        self._is_on = hearing.is_crying and (self._is_on or not self._is_stale())
+        state = {"crying": "ON" if self._is_on else "OFF"}
         if now - self._sensors_at >= SENSORS_EVERY:
             seconds = self._journal.seconds_on(self._system.local(now).date())
             state["minutes_today"] = f"{seconds / 60:.2f}"
             if (level := hearing.take_level()) is not None:
                 state["level"], self._sensors_at = f"{level:.1f}", now
         self._broker.update(**state, availability="online" if hearing.is_hearing else "offline")
+
+    def _is_stale(self) -> bool:
+        return self._is_catching_up or self._clock.age(self._hearing.position) > STALE_AFTER
 
     def _close(self) -> bool:
         """Whether all that was to be written reached the disk."""

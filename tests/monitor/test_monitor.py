@@ -92,6 +92,15 @@ def test_crying_from_long_ago_is_counted_but_does_not_turn_the_sensor_on():
     assert (changes["crying"], changes["minutes_today"][-1]) == (["OFF"], "0.05")
 
 
+def test_a_backlog_too_long_to_date_turns_the_sensor_on_only_at_its_end():
+    def script(s):
+        yield Block(RATE, crying(40, (37, 38.5))[None])
+        yield Block(RATE, crying(40, (30, 37, 38.5))[None])
+        yield from s.play(BOUT, RATE)
+
+    assert Published(Simulation(script, EPOCH)).changes["crying"] == ["OFF", "ON", "OFF"]
+
+
 @pytest.mark.parametrize("pace", [0.99, 1.01])
 def test_a_camera_whose_clock_drifts_is_followed(tmp_path, pace):
     def script(s):
