@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from cry_classifier.common.errors import CryError, InputError
-from cry_classifier.common.text import without_secrets
+from cry_classifier.common.text import URL, without_secrets
 
 from . import audio_commands, diary_command, pipeline_commands
 from .review_command import review
@@ -22,6 +22,7 @@ PATH_OPTIONS = (
     *("--model", "--out", "--source", "--truth", "--workdir"),
     *("--ca-file", "--clips", "--log", "--mqtt", "--review", "--table"),
 )
+URL_OPTIONS = ("--mqtt", "--source")
 
 
 class _Commands(TyperGroup):
@@ -74,7 +75,7 @@ def main() -> None:
         sys.stderr = io.StringIO()
     if sys.stdout is None:
         _fail(f"Standard output is closed. To discard the results, send them to {os.devnull}.", 2)
-    _refuse_empty_values(sys.argv[1:])
+    _refuse_bad_paths(sys.argv[1:])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
@@ -86,12 +87,16 @@ def main() -> None:
         _fail(f"{error.strerror or error}{where}. Put that right, then run the command again.", 1)
 
 
-def _refuse_empty_values(arguments: list[str]) -> None:
-    """An unset shell variable would otherwise mean the current folder, or the default model."""
+def _refuse_bad_paths(arguments: list[str]) -> None:
+    """An unset shell variable would otherwise mean the current folder, or the default model.
+    A URL would be quoted in messages, or become a folder's name, with its password."""
     for argument, following in zip_longest(arguments, arguments[1:]):
         option, equals, value = argument.partition("=")
-        if option in PATH_OPTIONS and (value if equals else following) == "":
+        given = value if equals else following
+        if option in PATH_OPTIONS and given == "":
             _fail(f"{option} was given an empty value. Is a shell variable unset?", 2)
+        if option in PATH_OPTIONS and option not in URL_OPTIONS and URL.match(given or ""):
+            _fail(f"{option} takes a path on this machine, and not a URL.", 2)
 
 
 def _fail(message: str, code: int) -> None:

@@ -21,7 +21,7 @@ class Simulation(SystemClock):
     def __init__(self, script, epoch, steps_a_turn=1, **options):
         self.now, self.boot_time = 0.0, epoch
         self._steps, self._is_over, self._steps_a_turn = script(self), False, steps_a_turn
-        self._turn, self._done = Semaphore(0), Semaphore(0)
+        self._turn, self._done, self._is_stepping = Semaphore(0), Semaphore(0), False
         self.monitor = Monitor(self, clock=self, **options)
 
     def steady(self):
@@ -34,9 +34,15 @@ class Simulation(SystemClock):
         pass
 
     def wait(self, bell, timeout):
-        if not self._is_over:
+        if self._is_over:
+            return
+        if not self._is_stepping:
+            self._is_stepping = True
             self._turn.release()
-            self._done.acquire()
+        while not self._done.acquire(timeout=0.05):
+            if self.monitor._inbox.is_full:  # The script cannot go on until the monitor does.
+                return
+        self._is_stepping = False
 
     def blocks(self):
         while not self._is_over:

@@ -22,7 +22,9 @@ from cry_classifier.monitor.journal import Journal
 log = logging.getLogger(__name__)
 
 MIN_STEP = 2 * MAX_CHANNELS  # samples
-CATCH_UP_VALUES = 1 << 15  # Larger steps through a backlog would take more memory, and no less time.
+CATCH_UP_VALUES = (
+    1 << 15
+)  # Larger steps through a backlog would take more memory, and no less time.
 FLAT = 1e-6  # Lossy codecs turn zeros into values far below this, and any microphone is above it.
 QUIETEST: Decibels = -120.0
 

@@ -54,6 +54,10 @@ class Inbox:
         self.error: BaseException | None = None
         self._thread = threading.Thread(target=self._read, name="cry-source", daemon=True)
 
+    @property
+    def is_full(self) -> bool:
+        return self._values >= MAX_VALUES
+
     def start(self) -> None:
         self._thread.start()
 
@@ -83,7 +87,7 @@ class Inbox:
             while not self._bell.empty():
                 self._bell.get()
             taken, self._deliveries = self._deliveries, [Delivery([])]
-            self.was_full = self._values >= MAX_VALUES
+            self.was_full = self.is_full
             self._values, self._seconds = 0, 0.0
             self._changed.notify_all()
         return [*taken, Delivery([], is_last=True)] if self.is_stopping else taken
@@ -129,9 +133,9 @@ class Inbox:
                 self._seconds += arrival.seconds
                 self._follows_stall |= arrival.time - self._last_arrival > STALL
                 self._last_arrival = arrival.time
-                if self._seconds >= self._wanted or self._values >= MAX_VALUES:
+                if self._seconds >= self._wanted or self.is_full:
                     self._bell.put(None)
-                while self._values >= MAX_VALUES and not self.is_stopping:
+                while self.is_full and not self.is_stopping:
                     self._changed.wait()
             if self.is_stopping:
                 return

@@ -54,6 +54,7 @@ def test_the_password_can_come_from_the_environment(monkeypatch):
     [
         *(("URL",), ("listen", "-", "URL"), ("listen", "--rate", "URL")),
         *(("listen", "URL", "--mqtt", "URL"), ("listen", "URL", "--after", "-1")),
+        *(("listen", "URL", "--log", "URL"), ("detect", "a.wav", "--truth=URL")),
     ],
 )
 def test_a_mistyped_command_shows_no_password(arguments):

@@ -170,15 +170,15 @@ def test_the_rate_and_the_channels_may_change(tmp_path):
 @pytest.mark.parametrize(("cost", "skips"), [(0.01, False), (3, True)])
 def test_only_a_machine_that_cannot_keep_up_skips_a_backlog(monkeypatch, caplog, cost, skips):
     def script(s):
-        yield from s.play(noise(40), RATE)
-        yield from s.play(crying(40, (1, 39)), RATE, pace=0)
+        yield from s.play(noise(30), RATE)
+        yield from s.play(crying(30, (1, 29)), RATE, pace=0)
 
     def push(stream, block, real=api.Stream.push):
         simulation.now += cost * len(block) / RATE
         return real(stream, block)
 
     monkeypatch.setattr(api.Stream, "push", push)
-    simulation = Simulation(script, EPOCH, steps_a_turn=160)
+    simulation = Simulation(script, EPOCH, steps_a_turn=120)
     starts = [event for event in simulation.monitor if event.event == "start"]
     assert (len(starts), "cannot keep up" in caplog.text) == (2 - skips, skips)
 
