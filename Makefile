@@ -14,7 +14,7 @@ CORPUS ?=
 COPIES ?=
 WORK ?= work
 
-.PHONY: install demo demo-model test reproduce published detector bundle bench
+.PHONY: install demo demo-model test reproduce published detector bundle bench bench-monitor
 
 install: $(VENV)/.installed
 
@@ -61,3 +61,9 @@ bench: install
 	"$(BIN)/python" benchmarks/speed.py $(if $(CORPUS),--source "$(CORPUS)")
 	"$(BIN)/python" benchmarks/diary_scale.py --workdir $(WORK)/bench/diary
 	"$(BIN)/python" benchmarks/detect_speed.py --workdir $(WORK)/bench $(if $(COPIES),--source "$(COPIES)")
+
+# It needs ffmpeg, mosquitto and mediamtx, and the homes that `make bench` writes.
+bench-monitor: install
+	"$(BIN)/python" benchmarks/monitor_delay.py $(WORK)/bench/home-10.wav
+	"$(BIN)/python" benchmarks/monitor_outages.py
+	"$(BIN)/python" benchmarks/monitor_month.py $(WORK)/bench/home-1.wav

@@ -10,6 +10,7 @@ log = logging.getLogger(__name__)
 
 MAX_DELAY: Seconds = 2.0
 MEMORY: Seconds = 30.0
+MAX_COST = 4.0  # A step that took longer was suspended, which says nothing of the machine.
 WARN_EVERY: Seconds = 3600.0
 
 
@@ -23,7 +24,9 @@ class Backlog:
 
     def note(self, sound: Seconds, took: Seconds) -> None:
         if sound:
-            self._cost += (1 - math.exp(-sound / MEMORY)) * (took / sound - self._cost)
+            self._cost += (1 - math.exp(-sound / MEMORY)) * (
+                min(took / sound, MAX_COST) - self._cost
+            )
 
     def affordable(self, sound: list[Arrival]) -> list[Arrival]:
         seconds = 0.0

@@ -11,6 +11,7 @@ from cry_classifier.audio.recording import MAX_AMPLITUDE
 from cry_classifier.common.errors import InputError
 from cry_classifier.common.units import Seconds
 from cry_classifier.monitor.clock import SystemClock
+from cry_classifier.monitor.pipe import Pipe
 from cry_classifier.monitor.source import Source, SourceLost
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 4.0
@@ -19,6 +20,7 @@ MAX_VALUES = 1 << 19  # 33 s of 16 kHz mono. With this much waiting, the reader 
 TICK: Seconds = 1.0
 STALL: Seconds = 1.0
 BURST: Seconds = 0.2
+ROUNDING: Seconds = 1e-9
 
 
 class Arrival(NamedTuple):
@@ -42,9 +44,7 @@ class Inbox:
     def __init__(self, source: Source, clock: SystemClock) -> None:
         self._source, self._clock = source, clock
         self._changed = threading.Condition()
-        self._bell: SimpleQueue[None] = (
-            SimpleQueue()
-        )  # Alone among locks, safe in a signal handler.
+        self._bell: SimpleQueue[None] = SimpleQueue()  # A signal handler may ring it.
         self._deliveries, self._values, self._seconds = [Delivery([])], 0, 0.0
         self._wanted: Seconds = 0.0
         self._last_arrival, self._follows_stall = clock.steady(), False
@@ -52,6 +52,8 @@ class Inbox:
         self.was_full = False
         """Whether the last `take` left sound waiting in the source."""
         self.error: BaseException | None = None
+        if isinstance(source, Pipe):
+            source.wanted = self._lacking
         self._thread = threading.Thread(target=self._read, name="cry-source", daemon=True)
 
     @property
@@ -76,7 +78,7 @@ class Inbox:
         """All that has come, as soon as that is `wanted` seconds, or else after a tick."""
         with self._changed:
             self._wanted = wanted
-            is_due = self._seconds > wanted
+            is_due = self._seconds > 0 and self._seconds >= wanted
         if not is_due:
             self._clock.wait(self._bell, TICK)
         if self._follows_stall:
@@ -88,9 +90,13 @@ class Inbox:
                 self._bell.get()
             taken, self._deliveries = self._deliveries, [Delivery([])]
             self.was_full = self.is_full
-            self._values, self._seconds = 0, 0.0
+            self._values, self._seconds, self._wanted = 0, 0.0, 0.0
             self._changed.notify_all()
         return [*taken, Delivery([], is_last=True)] if self.is_stopping else taken
+
+    def _lacking(self) -> Seconds:
+        with self._changed:
+            return self._wanted - self._seconds
 
     def _read(self) -> None:
         try:
@@ -133,7 +139,7 @@ class Inbox:
                 self._seconds += arrival.seconds
                 self._follows_stall |= arrival.time - self._last_arrival > STALL
                 self._last_arrival = arrival.time
-                if self._seconds >= self._wanted or self.is_full:
+                if self._seconds >= self._wanted - ROUNDING or self.is_full:
                     self._bell.put(None)
                 while self.is_full and not self.is_stopping:
                     self._changed.wait()

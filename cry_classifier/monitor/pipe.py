@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BufferedIOBase, RawIOBase
 from typing import Any
 
@@ -12,6 +12,7 @@ from cry_classifier.audio.parts import starts_a_file
 from cry_classifier.audio.pcm import PCM_FORMATS
 from cry_classifier.audio.pcm_check import likelier_options
 from cry_classifier.common.errors import InputError, UsageError
+from cry_classifier.common.units import Seconds
 from cry_classifier.monitor.source import BLOCK
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,8 @@ class Pipe:
         channels: int = 1,
     ) -> None:
         self._stream, self._channels, self._is_stated = stream, channels, format is not None
+        self.wanted: Callable[[], Seconds] = lambda: 0.0
+        """How much sound the monitor is waiting for. Waking for less costs more than scoring it."""
         self._rate = None if rate is None else checked_rate(rate)
         self._form = (format or "s16le").lower().replace("_", "")  # arecord writes S16_LE
         if self._form not in PCM_FORMATS:
@@ -91,7 +94,8 @@ class Pipe:
     def _whole_frames(self, held: bytes, frame_bytes: int, rate: int) -> Iterator[bytes]:
         size, more = round(BLOCK * rate) * frame_bytes, held
         while more:
-            more = self._stream.read1(MAX_READ)
+            lacking = math.ceil(self.wanted() * rate) * frame_bytes - len(held)
+            more = self._stream.read(lacking) if lacking > 0 else self._stream.read1(MAX_READ)
             held += more
             whole = len(held) // frame_bytes * frame_bytes
             if whole >= (size if more else 1):
