@@ -22,9 +22,7 @@ from cry_classifier.monitor.journal import Journal
 log = logging.getLogger(__name__)
 
 MIN_STEP = 2 * MAX_CHANNELS  # samples
-CATCH_UP_VALUES = (
-    1 << 15
-)  # Larger steps through a backlog would take more memory, and no less time.
+CATCH_UP_VALUES = 1 << 15  # Larger steps through a backlog take much more memory.
 FLAT = 1e-6  # Lossy codecs turn zeros into values far below this, and any microphone is above it.
 QUIETEST: Decibels = -120.0
 
@@ -59,12 +57,8 @@ class Hearing:
         silence: Seconds,
         is_live: bool,
     ) -> None:
-        self._new_stream, self._clock, self._journal, self._clips = (
-            new_stream,
-            clock,
-            journal,
-            clips,
-        )
+        self._new_stream, self._clock = new_stream, clock
+        self._journal, self._clips = journal, clips
         self._silence = silence or math.inf
         # A recording is scored in the detector's own steps, so that its alerts are repeatable.
         self._catch_up = CATCH_UP_VALUES * is_live

@@ -26,6 +26,7 @@ DEFAULT_NAME = "nursery"
 CLIP_MEGABYTES = 200.0
 STALE_AFTER: Seconds = 30.0
 """Crying that reaches us later than this is logged, but does not turn the sensor on."""
+BUFFERED: Seconds = 1.0  # A camera's first sound may be this old, and still count as new.
 SENSORS_EVERY: Seconds = 10.0
 MIN_SILENCE: Seconds = 1.0
 
@@ -86,7 +87,7 @@ class Monitor:
             new_stream, self._clock, self._journal, self._clips, silence, source.is_live
         )
         self._has_run = self._is_on = self._is_catching_up = False
-        self._sensors_at = -math.inf
+        self._sensors_at = self._restored_at = -math.inf
 
     def __repr__(self) -> str:
         return f"<Monitor {self.name!r} of {self.source}>"
@@ -168,6 +169,8 @@ class Monitor:
 
     def _published(self, events: Iterator[MonitorEvent]) -> Iterator[MonitorEvent]:
         for event in events:
+            if event.event == "restored" and self.source.is_live:
+                self._restored_at = self._system.steady()
             self._sensors_at = -math.inf
             self._publish()
             yield event
@@ -186,7 +189,9 @@ class Monitor:
         self._broker.update(**state, availability="online" if hearing.is_hearing else "offline")
 
     def _is_stale(self) -> bool:
-        return self._is_catching_up or self._clock.age(self._hearing.position) > STALE_AFTER
+        """Whether the sound being scored is old, or from a time when the sensor was offline."""
+        limit = min(STALE_AFTER, self._system.steady() - self._restored_at + BUFFERED)
+        return self._is_catching_up or self._clock.age(self._hearing.position) > limit
 
     def _close(self) -> bool:
         """Whether all that was to be written reached the disk."""

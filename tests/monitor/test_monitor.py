@@ -86,10 +86,19 @@ def test_sound_that_was_held_up_keeps_its_own_time(tmp_path):
     assert observed(tmp_path) == about(0, 21)
 
 
-def test_crying_from_long_ago_is_counted_but_does_not_turn_the_sensor_on():
+def test_crying_from_an_outage_is_counted_but_does_not_turn_the_sensor_on():
     assert Published(Simulation(held_up(8), EPOCH)).changes["crying"] == ["OFF", "ON", "OFF"]
-    changes = Published(Simulation(held_up(55), EPOCH)).changes
+    changes = Published(Simulation(held_up(20), EPOCH)).changes
     assert (changes["crying"], changes["minutes_today"][-1]) == (["OFF"], "0.05")
+
+
+def test_crying_that_goes_on_after_an_outage_turns_the_sensor_on():
+    def script(s):
+        yield from s.stall(20)
+        yield Block(RATE, crying(20, (14, 17, 18.5))[None])
+        yield from s.play(BOUT, RATE)
+
+    assert Published(Simulation(script, EPOCH)).changes["crying"] == ["OFF", "ON", "OFF"]
 
 
 def test_a_backlog_too_long_to_date_turns_the_sensor_on_only_at_its_end():
