@@ -136,7 +136,7 @@ def measure(
     start, used = cry.Detector.load(), {sound.identity for sound in wrong}
     others = HomeTest([sound for sound in rest if sound.identity not in used], RATE)
     thresholds = [start.info.threshold, *np.linspace(0.05, 0.995, 190).tolist()]
-    before, after, kept = np.full(len(thresholds), cry.Agreement()), cry.Agreement(), []
+    before, after, first = np.full(len(thresholds), cry.Agreement()), cry.Agreement(), None
     print(f"{kind}: {len(wrong)} takes")
     for seed in range(options.studies):
         folder = options.workdir / "adapt" / f"{kind}-{seed}"
@@ -151,13 +151,13 @@ def measure(
             model := cry.Detector.load(tuned.model), folder, held_out, thresholds[:1]
         )
         before, after = before + old, after + new
-        kept.append(remembered(model, others))
+        first = first or model
         print(f"  {told(old[0])} -> {told(new)}; {figures['outcome']}; {seconds:.0f} CPU s")
     print(f"  together: {told(before[0])} -> {told(after)}")
     as_few = [each for each in before if each.false_alarms <= after.false_alarms]
     best = max(as_few, key=lambda each: each.shared_seconds, default=None)
     print(f"  the best threshold with as few false alarms: {told(best) if best else 'none'}")
-    was, now = remembered(start, others).round(4), np.mean(kept, axis=0).round(4)
+    was, now = (remembered(detector, others).round(4) for detector in (start, first))
     print(f"  other cries found, their seconds, look-alikes fired on: {was} -> {now}", flush=True)
 
 

@@ -6,7 +6,7 @@ public_data: true          # false leaves out the starting model's summary of it
 
 tuning:
   held_out: 0.3            # of the children, or else of the days; they give the before and after
-  anchor: 20               # how firmly the earlier answers are kept; lower learns more, forgets more
+  anchor: 30               # how firmly the earlier answers are kept; lower learns more, forgets more
   examples_per_epoch: 1600
   speed: [0.87, 1.15]      # each example is heard higher or lower, and through an equalizer
   equalizer_db: 3
