@@ -123,6 +123,20 @@ def test_the_detector_can_be_tuned(tmp_path):
     assert tuned.info.config["model"]["width"] == 8
 
 
+def test_a_stored_detector_keeps_its_record_and_its_anchor(tmp_path, caplog):
+    unpack(STORED / "format-2-tuned.tar.xz", tmp_path)
+    assert api.Detector.load("tuned").learned_from("0123456789abcdef")
+    own_recordings(tmp_path / "own", 2)
+    again = api.train_detector(
+        overrides=["tuning.examples_per_epoch=8"],
+        init="tuned",
+        audio=["own"],
+        truth=api.Truth("own"),
+    )
+    assert "no summary" not in caplog.text
+    assert api.Detector.load(again.model).learned_from("0123456789abcdef")
+
+
 def test_tuning_a_format_1_detector_starts_from_the_same_network(tmp_path):
     start, audio = api.Detector.load("detector"), np.array(probe.samples(8000), "f4")
     student = Student(validate(Recipe, read_layer("detector"), stored_design(start))).eval()

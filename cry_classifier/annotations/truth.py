@@ -41,7 +41,7 @@ class _Found:
 
 @dataclass(frozen=True)
 class Truth:
-    """Marked cries: a file of intervals, or a folder with one for each recording, of its name."""
+    """Marked cries: a file of intervals, a folder with one for each recording, or a review."""
 
     path: AnyPath
     labels: Sequence[str] = ()
@@ -105,6 +105,10 @@ class Truth:
 
     def marks_of(self, recording: AnyPath, source: Source | None = None) -> Annotation:
         """The recording's marks, with those that mean crying labelled "cry"."""
+        from cry_classifier.annotations.review_truth import of_its_kind  # It builds on this module.
+
+        if (review := of_its_kind(self)) is not self:
+            return review.marks_of(recording, source)
         return _with_cries(self._find(Path(recording), source).marks, self.labels)
 
     def cries_of(self, recording: Path) -> list[Span]:

@@ -3,6 +3,8 @@ import csv
 import pytest
 from builders import cry, crying, review_of, save
 
+from cry_classifier import Truth
+
 ANSWERS = {0: "not a cry", 1: "cry", 2: "unsure", 4: "not a cry"}
 
 
@@ -42,3 +44,9 @@ def test_a_review_of_other_audio_or_of_nothing_is_refused(study, tmp_path):
     assert "nothing on any" in cry("detect", "study/bo", "--truth", "review").err
     empty = review_of(tmp_path / "empty", {(tmp_path / "study/bo/night.wav", None, None): {}})
     assert "no verdicts" in cry("detect", "study", "--truth", empty).err
+
+
+def test_a_truth_gives_a_reviews_marks_in_python(study):
+    marks = Truth("review").marks_of("study/ann/renamed.wav")
+    assert (marks.cries, marks.observed) == ([(8, 9)], [(7, 9.5)])
+    assert marks.windows == {(0, 1): False, (1, 2): True, (4, 5): False}

@@ -58,12 +58,23 @@ def examples_of(
     )
     rng = np.random.default_rng(seed)
     for is_cry, spans in zip((True, True, False, False), kinds, strict=True):
-        for each, own in zip(recordings, spans, strict=True):
-            cut = [piece for span in own for piece in _cut(*span)]
-            most = math.ceil(MOST_OF_A_KIND / sum(map(bool, spans))) if cut else 0
-            windows += [_Window(each, cut[n], is_cry) for n in rng.permutation(len(cut))[:most]]
-    windows.sort(key=lambda window: (recordings.index(window.recording), window.span))
+        windows += _sample(rng, dict(zip(recordings, spans, strict=True)), is_cry)
+    order = {each: number for number, each in enumerate(recordings)}
+    windows.sort(key=lambda window: (order[window.recording], window.span))
     return list(_read(windows, found, rate))
+
+
+def _sample(
+    rng: np.random.Generator, spans: Mapping[Marked, list[Span]], is_cry: bool
+) -> list[_Window]:
+    """As evenly over the recordings as their time allows."""
+    turns = []
+    for each, own in spans.items():
+        cut = [piece for span in own for piece in _cut(*span)]
+        drawn = rng.permutation(len(cut))[:MOST_OF_A_KIND]
+        turns += [(turn + rng.random(), each, cut[n]) for turn, n in enumerate(drawn)]
+    first = sorted(turns, key=lambda turn: turn[0])[:MOST_OF_A_KIND]
+    return [_Window(each, span, is_cry) for _, each, span in first]
 
 
 def _is_corrected(recording: Marked, span: Span) -> bool:

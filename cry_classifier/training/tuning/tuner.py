@@ -12,9 +12,9 @@ from cry_classifier.networks.detector import DetectorNetwork, History
 from cry_classifier.training.detector.anchor import CLASSES, Anchor, tuned_layers
 
 # In logits from the threshold. A false alarm must go well below it, since a cry nearby raises it.
-NON_CRY_MARGIN, CLEAR_CRY = 3.5, 3.0
-CRY_SLACK = 1.0  # A cry may lose about this much before it counts.
-MISS_WEIGHT, EXTENT_WEIGHT, SHIFT_WEIGHT = 0.1, 0.3, 0.1
+NON_CRY_MARGIN, CLEAR_CRY = 2.5, 3.0
+CRY_SLACK = 0.5  # A cry may lose about this much before it counts.
+MISS_WEIGHT, EXTENT_WEIGHT, SHIFT_WEIGHT = 0.2, 0.3, 0.1
 
 
 class Change(nn.Module):
