@@ -117,9 +117,9 @@ def diary(
         say("When every shard is done, run the command without --shard for the whole diary.", "dim")
     if as_json:
         for day in made.days:
-            emit_json(rows.day_json(day, settings))
+            emit_json(rows.day_json(day, made.settings))
     elif as_csv:
-        emit(rows.table_csv("day", made.days, settings))
+        emit(rows.table_csv("day", made.days, made.settings))
     elif made.days:
         show_diary(made)
     list(batch := Batch(made.failures, as_json))

@@ -103,7 +103,7 @@ def _audacity(text: str, path: Path) -> Iterator[Event]:
         except ValueError:
             raise InputError(
                 f"{path}, line {number}: expected START END LABEL, in seconds and divided by tabs, "
-                f"but got {line[:60]!r}."
+                f"or a table with the columns start and end, but got {line[:60]!r}."
             ) from None
         yield Event(start, end, label="".join(fields[2:]).strip())
 

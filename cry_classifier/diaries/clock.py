@@ -107,3 +107,25 @@ def settle(choices: Sequence[list[Seconds]], durations: Sequence[Seconds]) -> li
         index, start = min(left, key=misfit)
         settled[index] = start
     return [settled[index] for index in range(len(choices))]
+
+
+def run_on(
+    times: Sequence[datetime], moments: Sequence[Seconds], durations: Sequence[Seconds]
+) -> list[Seconds]:
+    """The `moments`, put right where a recorder ran through a clock change and took no notice.
+
+    Its files then follow each other by their `times`, and yet overlap or have a gap of an hour.
+    """
+    placed, starts, lengths = np.array(moments), np.array(moments), np.array(durations)
+    written = np.array([np.nan if t.tzinfo else t.replace(tzinfo=UTC).timestamp() for t in times])
+    if len(set((written - starts)[~np.isnan(written)].round())) < 2:
+        return list(moments)
+    for index in written.argsort(kind="stable"):
+        before = written < written[index]
+        gaps = starts[index] - (placed + lengths)
+        overlaps = before & (-gaps > SMALL_OVERLAP) & (placed < starts[index] + lengths[index])
+        follows = (abs(gaps) < SMALL_OVERLAP).any() and not overlaps.any()
+        written_gaps = np.where(before, abs(written[index] - written - lengths), np.inf)
+        if not follows and written_gaps[last := written_gaps.argmin()] < SMALL_OVERLAP:
+            placed[index] = round(placed[last] + written[index] - written[last], 6)
+    return list(np.where(abs(placed - starts) < 1, starts, placed).tolist())

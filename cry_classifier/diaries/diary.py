@@ -13,13 +13,13 @@ from cry_classifier.annotations.annotation import Provenance
 from cry_classifier.annotations.events import DEFAULT_RULES, EventRules
 from cry_classifier.annotations.review import Review, default_folder, is_review
 from cry_classifier.common.errors import Failure, InputError
-from cry_classifier.common.text import folded, printable, some_of
+from cry_classifier.common.text import printable, some_of
 from cry_classifier.common.units import AnyPath
 from cry_classifier.diaries import rows
 from cry_classifier.diaries.corrections import Corrections, corrected
 from cry_classifier.diaries.days import Day, days_of
 from cry_classifier.diaries.episodes import Episodes
-from cry_classifier.diaries.inputs import Inputs, WhoAndWhen
+from cry_classifier.diaries.inputs import LOGGED, Inputs, WhoAndWhen
 from cry_classifier.diaries.notes import Note, Notes
 from cry_classifier.diaries.periods import Period, periods_of
 from cry_classifier.diaries.settings import DEFAULT_SETTINGS, DiarySettings
@@ -27,7 +27,8 @@ from cry_classifier.diaries.timeline import timelines_of
 from cry_classifier.diaries.wording import counted
 from cry_classifier.inference.detector import Detector
 from cry_classifier.study import childproject
-from cry_classifier.study.listing import Saved, write_listing
+from cry_classifier.study.listing import Saved, Zones, write_listing
+from cry_classifier.study.recordings import child_key
 from cry_classifier.study.result import Result
 from cry_classifier.study.results import study_rules
 from cry_classifier.study.store import Store, result_name
@@ -89,7 +90,9 @@ class Diary:
             f"The start of {counted(number, 'recording')} is from "
             f"{source.replace('its ', 'the ') if number > 1 else source}."
             for source, number in sources.items()
+            if source != LOGGED
         ]
+        lines += [f"Times are from {LOGGED}."] * (LOGGED in sources)
         children = defaultdict(list)
         for child, clock in dict.fromkeys((day.child, day.clock) for day in self.days):
             if clock:
@@ -124,6 +127,8 @@ def diary(
     reviewed = None if shard else _review_of(paths, review)
     kept = list[Result]()
     detector, inputs = Detector.load(model, verifier), Inputs.find(paths, who)
+    zones = inputs.zones(Zones(settings.timezone, settings.recorder_timezone))
+    settings = replace(settings, **zones._asdict())
     whole = set(inputs.by_child)
     if shard:
         inputs, whole = inputs.share(shard)
@@ -140,7 +145,7 @@ def diary(
             if len(result.observed):
                 owners[result.digest][result.recording.child] = result.file
             if store and result.saved_at:
-                saved.append(Saved(result.recording, store.adopt(result.saved_at)))
+                saved.append(Saved(result.recording, store.adopt(result.saved_at), zones))
         kept += results if datasets or reviewed else []
         if results and results[0].recording.child in whole:
             made.add_child(results)
@@ -187,7 +192,7 @@ def _note_doubts(made: Diary, owners: Iterable[dict[str, str]]) -> None:
     """`owners` has, for each distinct audio, its file's name by child."""
     spellings = defaultdict(list)
     for child in made.by_child:
-        spellings[folded(child).lstrip("0")].append(child)
+        spellings[child_key(child)].append(child)
     made.notes.add(Note.SHARED, (" = ".join(files.values()) for files in owners if len(files) > 1))
     made.notes.add(Note.ALIKE, (" and ".join(names) for names in spellings.values() if names[1:]))
     made.notes.add(Note.BEFORE_BIRTH, sorted({d.child for d in made.days if (d.age_days or 0) < 0}))

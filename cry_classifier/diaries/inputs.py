@@ -17,13 +17,16 @@ from cry_classifier.common.storage import GENERATED_MARK, short_digest
 from cry_classifier.common.units import AnyPath
 from cry_classifier.inference.detector import Detector
 from cry_classifier.jobs.batch import in_shard
-from cry_classifier.study.listing import Saved, listings_at, read_listings
-from cry_classifier.study.recordings import UNNAMED_CHILD, StudyRecording, find_recordings
+from cry_classifier.study.folders import UNNAMED_CHILD
+from cry_classifier.study.listing import Saved, Zones, listings_at, read_listings
+from cry_classifier.study.recordings import StudyRecording, find_recordings
 from cry_classifier.study.result import Result
 from cry_classifier.study.results import results_of
 from cry_classifier.study.starts import DateOrder, Start, parse_start
 
 Item: TypeAlias = StudyRecording | Saved | Result
+
+LOGGED = "the monitor's log"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,8 +76,14 @@ class Inputs:
             for log in logs:
                 found += _logged(log)
         if audio or not given:
+            archived = [item.recording.name for item in found if isinstance(item, Saved)]
             found += find_recordings(
-                audio, who.table, start=who.given_start, date_order=who.date_order
+                audio,
+                who.table,
+                child=who.child,
+                start=who.given_start,
+                date_order=who.date_order,
+                archived=archived,
             )
         elif who.table or who.start:
             raise UsageError("--table and --start are for audio, and none of the paths holds any.")
@@ -90,20 +99,36 @@ class Inputs:
 
     def share(self, shard: tuple[int, int]) -> tuple[Self, set[str]]:
         """A shard's inputs, and the children that it has whole: all, if there are enough."""
-        items = [item for own in self.by_child.values() for item in own]
         if len(self.by_child) >= shard[1]:
             by_child = dict(in_shard(list(self.by_child.items()), shard))
         else:
             by_child = defaultdict(list)
-            for item in in_shard(items, shard):
+            for item in in_shard(self.items, shard):
                 by_child[_recording(item).child].append(item)
         whole = {child for child, own in by_child.items() if len(own) == len(self.by_child[child])}
         return replace(self, by_child=by_child, failures=in_shard(self.failures, shard)), whole
 
     @property
+    def items(self) -> list[Item]:
+        return [item for own in self.by_child.values() for item in own]
+
+    @property
     def audio(self) -> list[StudyRecording]:
-        items = (item for own in self.by_child.values() for item in own)
-        return [item for item in items if isinstance(item, StudyRecording)]
+        return [item for item in self.items if isinstance(item, StudyRecording)]
+
+    def zones(self, given: Zones) -> Zones:
+        """For a zone that is not given, that which the saved results were made with."""
+        saved = [item.zones for item in self.items if isinstance(item, Saved)]
+        zones = given._asdict()
+        for key, zone in zones.items():
+            earlier = set() if zone else {getattr(each, key) for each in saved} - {None}
+            if len(earlier) > 1:
+                raise UsageError(
+                    f"These results were made in {' and '.join(sorted(earlier))}. Make a diary of "
+                    f"each, or give one --{key.replace('_', '-')} for all."
+                )
+            zones[key] = next(iter(earlier), zone)
+        return Zones(**zones)
 
     def results(
         self, detector: Detector, rules: EventRules, out: AnyPath | None, jobs: int | None
@@ -117,7 +142,19 @@ class Inputs:
             return item.load() if isinstance(item, Saved) else item
 
         for own in self.by_child.values():
-            yield list(map(result, own))
+            results = list(map(result, own))
+            # A recording that is given again goes by today's table and options.
+            again = {
+                (each.digest, Path(each.file).name)
+                for item, each in zip(own, results, strict=True)
+                if isinstance(item, StudyRecording) and isinstance(each, Result)
+            }
+            yield [
+                each
+                for item, each in zip(own, results, strict=True)
+                if not isinstance(item, Saved)
+                or (item.digest, Path(item.recording.name).name) not in again
+            ]
         next(decoded, None)
 
     def _with_start(self, result: Result | Failure) -> Result | Failure:
@@ -167,6 +204,6 @@ def _logged(path: Path) -> list[Item | Failure]:
 def _log_result(heard: Annotation) -> Result:
     assert heard.start_time
     file, child = Path(heard.file).absolute(), heard.child or UNNAMED_CHILD
-    recording = StudyRecording(file, file.name, child, Start(heard.start_time, "the monitor's log"))
+    recording = StudyRecording(file, file.name, child, Start(heard.start_time, LOGGED))
     identity = short_digest(child, heard.start_time.isoformat(), heard.duration, heard.cry_seconds)
     return Result.of(recording, heard, identity)

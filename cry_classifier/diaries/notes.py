@@ -14,6 +14,10 @@ class Note(Enum):
         "These began in the hour that comes twice as the clocks go back. Each was placed where it "
         "follows on from the others, or else the first time"
     )
+    CLOCK_KEPT = (
+        "A recorder took no notice as the clocks changed. If its later recordings are an hour out, "
+        "give --recorder-timezone. These follow on from earlier ones, and were placed so"
+    )
     NO_START = "No start time was found, so times count from the beginning of"
     ALIKE = "These names are alike, but count as different children"
     BEFORE_BIRTH = "There are recordings from before the birth date of"

@@ -16,7 +16,7 @@ from cry_classifier.diaries.days import Day
 from cry_classifier.diaries.totals import Totals
 from cry_classifier.diaries.wording import counted, length, number
 from cry_classifier.inference.model_folder import BUNDLED
-from cry_classifier.study.recordings import UNNAMED_CHILD
+from cry_classifier.study.folders import UNNAMED_CHILD
 
 if TYPE_CHECKING:
     from cry_classifier.diaries.diary import Diary

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -11,13 +12,24 @@ import numpy as np
 from cry_classifier.annotations.annotation import Provenance
 from cry_classifier.annotations.spans import merged, total, without
 from cry_classifier.common.units import Array, Seconds, Span
-from cry_classifier.diaries.clock import HOUR, SMALL_OVERLAP, Clock, clocks_of, readings, settle
+from cry_classifier.diaries.clock import (
+    HOUR,
+    SMALL_OVERLAP,
+    Clock,
+    clocks_of,
+    readings,
+    run_on,
+    settle,
+)
 from cry_classifier.diaries.intervals import DIGITS, as_spans, touching
 from cry_classifier.diaries.notes import Note, Notes
 from cry_classifier.diaries.settings import DiarySettings
 from cry_classifier.study.recordings import StudyRecording
 from cry_classifier.study.result import Result
 from cry_classifier.study.zones import zone_named
+
+PADDING: Seconds = 0.5
+"""The most by which another format changes a recording's length."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +126,12 @@ def _stays(
     recorder = settings.recorder_timezone and zone_named(settings.recorder_timezone)
     choices = [readings(t, recorder or clock.zone) for t, clock in zip(times, clocks, strict=True)]
     notes.add(Note.REPEATED_HOUR, (r.file for r, c in zip(dated, choices, strict=True) if c[1:]))
-    starts = settle(choices, [each.duration for each in dated])
+    durations = [each.duration for each in dated]
+    settled = settle(choices, durations)
+    starts = settled if recorder else run_on(times, settled, durations)
+    notes.add(
+        Note.CLOCK_KEPT, (r.file for r, a, b in zip(dated, settled, starts, strict=True) if a != b)
+    )
     stays: list[tuple[Clock, list[tuple[Seconds, Result]]]] = []
     end = -math.inf
     for start, result, clock in sorted(
@@ -129,9 +146,22 @@ def _stays(
 
 def _without_copies(results: Sequence[Result], notes: Notes) -> list[Result]:
     """Of copies, one with a start is kept. Files with no signal are alike without being copies."""
-    kept: dict[object, Result] = {}
+    by_digest: dict[object, Result] = {}
+    by_stem: dict[Path, Result] = {}
+    kept = []
     for result in sorted(results, key=lambda r: (r.recording.start is None, r.file.count("/"))):
-        first = kept.setdefault(result.digest if len(result.observed) else id(result), result)
-        if first is not result:
+        first = by_digest.setdefault(result.digest if len(result.observed) else id(result), result)
+        namesake = by_stem.setdefault(Path(result.file).with_suffix(""), result)
+        if first is result and _is_converted(result, namesake):
+            first = namesake
+        if first is result:
+            kept.append(result)
+        else:
             notes.add(Note.COPIES, [f"{result.file} (of {first.file})"])
-    return list(kept.values())
+    return kept
+
+
+def _is_converted(result: Result, namesake: Result) -> bool:
+    """As night.wav from night.m4a. With a start, it would show as an overlap."""
+    is_as_long = abs(result.duration - namesake.duration) < PADDING
+    return is_as_long and result.file != namesake.file and not result.recording.start

@@ -10,7 +10,7 @@ from cry_classifier.diaries.episodes import SEAM, Episode, Time
 from cry_classifier.diaries.periods import Period
 from cry_classifier.inference.model_folder import BUNDLED
 from cry_classifier.review.estimates import Estimate
-from cry_classifier.study.recordings import UNNAMED_CHILD
+from cry_classifier.study.folders import UNNAMED_CHILD
 
 MAX_LISTED = 8
 UNDERCOUNT = (
@@ -96,7 +96,7 @@ def plain_lines(period: Period) -> list[str]:
         lines.append(f"No episodes, only brief cries: {length(brief)} in all.")
     else:
         lines.append("No crying was found.")
-    if period.cry_seconds and (quiet := period.longest_quiet):
+    if period.cry_seconds and (quiet := period.longest_quiet) and quiet.seconds >= 60:
         lines.append(
             f"Longest quiet stretch: {length(quiet.seconds)}, from {clock_time(quiet.start)} to "
             f"{clock_time(quiet.end)}."

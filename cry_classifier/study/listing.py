@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cry_classifier.common.errors import Failure, InputError, UsageError
 from cry_classifier.common.outputs import numbered
@@ -22,10 +22,28 @@ LISTING_FORMAT = 1
 CURRENT, EARLIER = "recordings*.json", "earlier-recordings.json"
 
 
+class Zones(NamedTuple):
+    """Those that a run was given. Without them, its starts would mean other moments."""
+
+    timezone: str | None = None
+    recorder_timezone: str | None = None
+
+
 @dataclass(frozen=True)
 class Saved:
     recording: StudyRecording
     result: Path
+    zones: Zones = Zones()  # noqa: RUF009
+
+    @property
+    def digest(self) -> str:
+        return self.result.name.partition("-")[0]
+
+    @property
+    def place(self) -> object:
+        """A name is not enough, since a recorder counts from 1 again on an emptied card."""
+        start = self.recording.start
+        return self.recording.child, self.recording.name, start and start.time
 
     def load(self) -> Result | Failure:
         try:
@@ -46,9 +64,16 @@ def listings_at(path: AnyPath) -> list[Path]:
 
 def read_listings(listings: Sequence[Path]) -> list[Saved]:
     """Where several list a recording, the newest holds."""
-    ordered = sorted(listings, key=lambda listing: listing.stat().st_mtime_ns)
-    saved = (each for listing in ordered for each in _read(listing))
-    return list({(each.recording.child, each.recording.name): each for each in saved}.values())
+    saved: list[Saved] = []
+    for listing in sorted(listings, key=lambda listing: listing.stat().st_mtime_ns):
+        newer = _read(listing)
+        names = {(each.recording.name, each.digest) for each in newer}
+        places = {each.place for each in newer}
+        saved = [
+            e for e in saved if (e.recording.name, e.digest) not in names and e.place not in places
+        ]
+        saved += newer
+    return saved
 
 
 def write_listing(out: Path, saved: Sequence[Saved], shard: tuple[int, int] | None) -> None:
@@ -56,17 +81,12 @@ def write_listing(out: Path, saved: Sequence[Saved], shard: tuple[int, int] | No
     folder = out / PRIVATE
     listing = folder / CURRENT.replace("*", "-{}-of-{}".format(*shard) if shard else "")
     earlier = list(folder.glob(listing.name if shard else CURRENT))
-    names = {(each.recording.child, each.recording.name) for each in saved}
-    digests = set(map(_digest, saved))
     try:
         before = read_listings(earlier)
     except InputError:
         before = []
-    if gone := [
-        each
-        for each in before
-        if _digest(each) not in digests and (each.recording.child, each.recording.name) not in names
-    ]:
+    places, digests = {each.place for each in saved}, {each.digest for each in saved}
+    if gone := [e for e in before if e.place not in places and e.digest not in digests]:
         aside = next(path for name in numbered(EARLIER) if not (path := folder / name).exists())
         _write(aside, gone)
         log.warning(
@@ -79,10 +99,6 @@ def write_listing(out: Path, saved: Sequence[Saved], shard: tuple[int, int] | No
         path.unlink(missing_ok=True)
 
 
-def _digest(saved: Saved) -> str:
-    return saved.result.name.partition("-")[0]
-
-
 def _write(listing: Path, saved: Sequence[Saved]) -> None:
     entries = [
         {
@@ -92,6 +108,7 @@ def _write(listing: Path, saved: Sequence[Saved]) -> None:
             "start_source": recording.start and recording.start.source,
             "birth_date": recording.birth_date and recording.birth_date.isoformat(),
             "timezone": recording.timezone,
+            "given_zones": each.zones._asdict(),
             "result": each.result.name,
         }
         for each in saved
@@ -120,4 +137,4 @@ def _saved(entry: dict[str, Any], folder: Path) -> Saved:
         date.fromisoformat(born) if born else None,
         entry["timezone"],
     )
-    return Saved(recording, result)
+    return Saved(recording, result, Zones(**entry.get("given_zones", {})))

@@ -4,10 +4,10 @@ import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 
 from cry_classifier.common.errors import Failure, InputError, UsageError
 from cry_classifier.common.tables import spelled_on_disk
@@ -15,14 +15,13 @@ from cry_classifier.common.text import folded, some_of
 from cry_classifier.common.units import AnyPath
 from cry_classifier.jobs import batch
 from cry_classifier.study.childproject import RAW, is_dataset, read_dataset
+from cry_classifier.study.folders import Folders
 from cry_classifier.study.starts import DateOrder, Start, find_start
 from cry_classifier.study.table import Row, read_table
 
 log = logging.getLogger(__name__)
 
-UNNAMED_CHILD = "child"
 TABLE_SUFFIXES = (".csv", ".tsv")
-DATED_FOLDER = re.compile(r"20\d\d[-_.][01]\d[-_.][0-3]\d([-_ T].*)?")
 
 
 @dataclass(frozen=True)
@@ -47,11 +46,13 @@ def find_recordings(
     child: str | None = None,
     start: Start | None = None,
     date_order: DateOrder | None = None,
+    archived: Collection[str] = (),
 ) -> list[StudyRecording | Failure]:
     """Each file that is named, the audio below each folder, and the files of each table.
 
-    The child is `child`, else the table's, else the first folder below the one given.
+    The child is `child`, else the table's, else that of the file's folders.
     The start is `start`, else the table's, else from the file's name or metadata.
+    `archived` names recordings that the table may list, though their audio is gone.
     """
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not given and table is not None:
@@ -69,10 +70,14 @@ def find_recordings(
             f"--start is for one recording, and there are {len(files)}. Give their starts in a "
             "table with --table, or put the date and time in their names."
         )
-    if table is not None:
-        found += _match_rows(Path(table), read_table(Path(table), date_order), files)
-    root = _common_folder([file.given or file.path.parent for file in files])
-    loose_root = _common_folder([file.path.parent for file in files if not file.given])
+    folders = Folders(
+        (file.given for file in files if file.given),
+        [file.path for file in files if not file.given],
+    )
+    rows = [] if table is None else read_table(Path(table), date_order)
+    of_children = {child_key(row.child): row for row in rows if row.child and not row.path}
+    if table is not None and not of_children:
+        found += _match_rows(Path(table), rows, files, archived)
 
     def described(file: _File) -> StudyRecording | Failure:
         row = file.row or Row(0, "")
@@ -80,13 +85,23 @@ def find_recordings(
             began = start or row.start or find_start(file.path, order=date_order)
         except InputError as error:
             return Failure(file.typed, str(error))
-        whose = child or row.child or _child_by_folder(file, loose_root)
-        name = PurePosixPath(*file.path.parts[len(root.parts) :]).as_posix()
+        whose = child or row.child or folders.child(file.path, file.given)
+        about = of_children.get(child_key(whose), row)
+        name = folders.name(file.path, file.given)
         return StudyRecording(
-            file.path, name, whose, began, row.birth_date, row.timezone, file.typed
+            file.path, name, whose, began, about.birth_date, about.timezone, file.typed
         )
 
-    return [described(item) if isinstance(item, _File) else item for item in found]
+    recordings = [described(item) if isinstance(item, _File) else item for item in found]
+    children = sorted({each.child for each in recordings if isinstance(each, StudyRecording)})
+    if of_children and (unlisted := [c for c in children if child_key(c) not in of_children]):
+        log.warning("%s has no row for these children: %s", table, some_of(unlisted))
+    return recordings
+
+
+def child_key(child: str) -> str:
+    """The same for names that a spreadsheet or a typist makes of each other, such as 007 and 7."""
+    return folded(child).lstrip("0")
 
 
 @dataclass
@@ -123,7 +138,7 @@ def _listed(table: Path, order: DateOrder | None) -> list[_File | Failure]:
         for path in paths
         if os.path.isfile(path)  # noqa: PTH113
     ]
-    if not rows:
+    if not any(row.path for row in rows):
         return [Failure(str(table), "this table lists no recordings")]
     return [*files, *_match_rows(table, rows, files)]
 
@@ -145,31 +160,23 @@ def _each_once(found: list[_File | Failure]) -> list[_File | Failure]:
     return list(first.values())
 
 
-def _common_folder(folders: Sequence[Path]) -> Path:
-    return Path(*os.path.commonprefix([folder.parts for folder in folders]))  # noqa: RUF071
-
-
-def _child_by_folder(file: _File, loose_root: Path) -> str:
-    """A lone file's folder is not taken for a child's name: it may be Downloads, or a login."""
-    folders = file.path.parent.parts[len((file.given or loose_root).parts) :]
-    if folders and not DATED_FOLDER.fullmatch(folders[0]):
-        return folders[0]
-    return (file.given and file.given.name) or UNNAMED_CHILD
-
-
-def _match_rows(table: Path, rows: list[Row], files: list[_File]) -> list[Failure]:
+def _match_rows(
+    table: Path, rows: list[Row], files: list[_File], archived: Collection[str] = ()
+) -> list[Failure]:
     """Give each file its row. Returns a failure for each row whose file is nowhere."""
     by_path = {file.path: file for file in files}
     by_name = defaultdict(list)
     for file in files:
-        for name in {folded(file.path.name), folded(file.path.stem)}:
+        for name in _bare_names(file.path.name):
             by_name[name].append(file)
-    failures = []
+    failures, gone = [], {name for each in archived for name in _bare_names(each)}
     for row in rows:
         path = _absolute(table.parent / spelled_on_disk(row.path, table.parent))
         if path not in by_path and os.path.isfile(path):  # noqa: PTH113
             continue  # The table lists more than was asked for.
         matches = [by_path[path]] if path in by_path else _ending_alike(row.path, by_name)
+        if not matches and folded(PureWindowsPath(row.path).name) in gone:
+            continue
         if not matches:
             problem = f"line {row.line} of {table} lists it, but there is no such recording"
             failures.append(Failure(row.path, problem))
@@ -188,6 +195,10 @@ def _match_rows(table: Path, rows: list[Row], files: list[_File]) -> list[Failur
             some_of(unlisted, most=20),
         )
     return failures
+
+
+def _bare_names(path: str) -> set[str]:
+    return {folded(Path(path).name), folded(Path(path).stem)}
 
 
 def _ending_alike(written: str, by_name: dict[str, list[_File]]) -> list[_File]:

@@ -26,6 +26,8 @@ NAME = "its name"
 # The time of the transfer to a computer, and the recorder's serial number.
 LENA_EXPORT = re.compile(r"(?:(?<![a-z])e\d{8}_\d{6}_\d|(?<!\d)\d{8}_\d{6}_0)\d{5}(?!\d)")
 NAMED_IN_UTC = re.compile(r"(?<![a-z])(pxl_|gmt|utc[-_ ]?)$")  # Pixel phones, Zoom meetings
+# Zoom, Sony and Samsung recorders put the year first, whatever order the other files have.
+YEAR_FIRST = re.compile(r"\d{6}(-\d{6}|_\d{4})(?!\d)|voice[ \d_]*\d{6}_\d{6}")
 COUNTING_RECORDERS = re.compile(rb"TASCAM|OLYMPUS|XOLY|olym")
 TIME_DIGITS = re.compile(r"([01]\d|2[0-3])[0-5]\d([0-5]\d(\d{3})?)?")
 HEX_NAME = re.compile(r"[0-9A-F]{8}")
@@ -107,7 +109,8 @@ def _times_in(text: str, order: DateOrder | None) -> list[WrittenTime]:
 
 
 def _in_name(path: Path, name: str, order: DateOrder | None) -> WrittenTime | None:
-    written = next(iter(_times_in(name, order)), None)
+    usual = _times_in(name, None) if YEAR_FIRST.match(name) else []
+    written = next(iter(usual or _times_in(name, order)), None)
     if not written or _is_counter(path, name, written.digits):
         return None
     if NAMED_IN_UTC.search(name[: written.span[0]]):

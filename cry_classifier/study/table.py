@@ -1,4 +1,4 @@
-"""Reading a study's table of `path[,child][,start][,birth date][,time zone]`."""
+"""Reading a study's table of `path[,child][,start][,birth date][,time zone]`, or of children."""
 
 import logging
 import re
@@ -39,6 +39,7 @@ TIME_ONLY = re.compile(r"(?i)\d\d?([:.h]\d\d){0,2} ?([ap]\.?m\.?)?")
 class Row:
     line: int
     path: str
+    """Empty in a table of children."""
     child: str | None = None
     start: Start | None = None
     birth_date: date | None = None
@@ -76,7 +77,8 @@ def _cells(table: Path) -> tuple[dict[str, str], dict[int, dict[str, str]]]:
     if not (header := tables.find_header(text, _is_header)):
         raise InputError(
             f"{table} has no header with the column path, and child or start (and optionally "
-            f"birth date and time zone). It starts with {tables.first_line(text)!r}."
+            "birth date and time zone), nor with just child and birth date. "
+            f"It starts with {tables.first_line(text)!r}."
         )
     roles: dict[int, str] = {}
     for role in SPELLINGS:
@@ -96,8 +98,9 @@ def _cells(table: Path) -> tuple[dict[str, str], dict[int, dict[str, str]]]:
 
 
 def _is_header(names: Sequence[str]) -> bool:
-    roles = [role for role in SPELLINGS if _columns_for(role, names)]
-    return "path" in roles and len(roles) > 1
+    roles = {role for role in SPELLINGS if _columns_for(role, names)}
+    is_of_children = "child" in roles and "start" not in roles and roles & {"birth", "zone"}
+    return len(roles) > 1 and ("path" in roles or bool(is_of_children))
 
 
 def _columns_for(role: str, names: Sequence[str]) -> list[int]:
@@ -114,8 +117,10 @@ def _order_shown(names: Iterable[str], rows: Iterable[dict[str, str]]) -> DateOr
         if hint := re.search(r"\b(d+\Wm+|m+\Wd+)\Wy", name.lower()):
             return "dmy" if hint[0].startswith("d") else "mdy"
     cells = (row.get(role, "") for row in rows for role in ("start", "date", "birth"))
-    dates = [found for cell in cells if (found := re.match(r"(\d\d?)\D(\d\d?)\D\d{4}", cell))]
-    day_first, month_first = (any(int(each[field]) > 12 for each in dates) for field in (1, 2))
+    dates = [found for cell in cells if (found := re.match(r"(\d\d?)\D(\d\d?)\D(\d+)", cell))]
+    # In 26/03/01, the first may be the year.
+    day_first = any(int(each[1]) > 12 and len(each[3]) == 4 for each in dates)
+    month_first = any(int(each[2]) > 12 for each in dates)
     if day_first == month_first:
         return None
     return "dmy" if day_first else "mdy"
@@ -142,7 +147,7 @@ def _row(line: int, cells: dict[str, str], order: DateOrder | None, in_utc: bool
         began = Start(began.time.replace(tzinfo=UTC), SOURCE)
     return Row(
         line,
-        cells["path"],
+        cells.get("path", ""),
         cells.get("child"),
         began,
         _date(birth, order) if birth else None,

@@ -20,6 +20,9 @@ def read(tmp_path, text, labels=()):
         '"1.5"\t"2"\t"cry"\n3\t4\t\uff43\uff52\uff59\n',
         "\ufeff3,0\t4,0\tCry \r\n\\\t100\t900\r\n\r\n1,5\t2,0\tCRYING\r\n5\t6\tdog barks\r\n",
         "start\tend\tlabel\n1.5\t2\tcry\n3\t4\tcry",
+        "onset,offset,label\n1.5,2,cry\n0:00:03,0:00:04,cry",
+        "segment_onset,segment_offset,speaker_type,vcm_type\n"
+        "1500,2000,CHI,Y\n3000,4000,CHI,Y\n5000,6000,CHI,N\n6000,7000,FEM,",
         "1.5\t2\t\n3\t3.8\n3.2\t4\n7\t7\n",
     ],
 )

@@ -158,3 +158,29 @@ def test_a_rerun_destroys_nothing_that_a_person_wrote(study):
 )
 def test_bad_usage_is_refused_before_any_decoding(cry_wav, decoded, arguments):
     assert (cry("diary", cry_wav, *arguments).code, decoded) == (2, [])
+
+
+def test_an_archived_night_outlives_a_new_one_of_its_name():
+    night("old/P01/ZOOM0001.wav", 0)
+    diary("old", "--start", "2026-03-01 22:00", "--out", "out")
+    night("new/P01/ZOOM0001.wav", 1)
+    both = diary("out", "new", "--start", "2026-03-02 22:00", "--out", "out", "--json").lines
+    assert [line["date"] for line in both] == ["2026-03-01", "2026-03-02"]
+    assert diary("out", "--json").lines == both
+
+
+def test_the_table_may_list_archived_nights_and_correct_those_that_are_given_again(study):
+    diary(study, "--out", "out")
+    shutil.rmtree(study / "001")
+    Path("t.csv").write_text("path,start\n20260301_230510,\n20260301_010000,2026-04-01 22:00")
+    outcome = diary("out", study, "--table", "t.csv", "--json")
+    assert (outcome.code, outcome.lines[-1]["date"], len(outcome.lines)) == (0, "2026-04-01", 3)
+    assert "copies" not in outcome.err
+
+
+def test_saved_results_keep_the_zones_that_were_given(study):
+    zones = "--timezone", "Asia/Tokyo", "--recorder-timezone", "UTC"
+    first = cry("diary", study, *zones, "--out", "out", "--json", "--jobs", 1).lines
+    assert cry("diary", "out", "--json").lines == first
+    assert diary("out", "--json", "--out", "other").lines[0]["timezone"] == "Europe/Paris"
+    assert "Asia/Tokyo and Europe/Paris" in cry("diary", "out", "other").err

@@ -3,6 +3,7 @@
 from datetime import date, datetime, timedelta
 from itertools import count
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -221,3 +222,38 @@ def test_medians_leave_out_unvoiced_cries():
     pitches = np.array([500, np.nan, 300, 410, 900, 400, 700], "f4")
     medians = medians_between(np.arange(7.0), pitches, np.array([0, 3, 3, 6]))
     np.testing.assert_equal(medians, [400, np.nan, 410])
+
+
+@pytest.mark.parametrize("day", ["2026-03-29", "2026-10-25"])
+@pytest.mark.parametrize("minutes", [10, 30, 60, 150])
+def test_a_recorder_that_takes_no_notice_of_the_clock_change_runs_on(day, minutes):
+    first = datetime.fromisoformat(day) + timedelta(minutes=5)
+    starts = [first + timedelta(minutes=at) for at in range(0, 600, minutes)]
+    made = diary(*(result(start.isoformat(), 60 * minutes - 2, [(0, 20)]) for start in starts))
+    moments = [episode.start.timestamp() for episode in made.days[0].episodes]
+    assert np.diff(moments).tolist() == [60 * minutes] * (len(starts) - 1)
+    assert made.notes.names[Note.CLOCK_KEPT]
+
+
+@pytest.mark.parametrize("first", ["2026-03-28T23:05Z", "2026-10-24T22:05Z"])
+@pytest.mark.parametrize("minutes", [10, 30, 60, 150])
+def test_a_recorder_that_follows_the_clock_change_is_left_alone(first, minutes):
+    starts = [datetime.fromisoformat(first) + timedelta(minutes=m) for m in range(0, 600, minutes)]
+    local = (start.astimezone(ZoneInfo("Europe/Paris")).replace(tzinfo=None) for start in starts)
+    made = diary(*(result(start.isoformat(), 60 * minutes - 2, [(0, 20)]) for start in local))
+    assert [e.start.timestamp() for e in made.days[0].episodes] == [s.timestamp() for s in starts]
+    assert not made.notes.names[Note.CLOCK_KEPT]
+
+
+def test_a_converted_file_with_no_start_counts_once():
+    original = result("2026-03-01T22:00", 600, [(0, 20)], audio="night.m4a")
+    made = diary(result(None, 600.04, [(0, 21)], audio="night.wav"), original)
+    assert [day.cry_seconds for day in made.days] == [20]
+    assert len(diary(original, result(None, 300, audio="night.wav")).days) == 2
+
+
+def test_a_memo_has_no_quiet_stretch():
+    assert told(diary(result(None, 15, [(2, 7)])))[1:] == [
+        "No episodes, only brief cries: 5 seconds in all.",
+        "Recorded: 15 seconds.",
+    ]

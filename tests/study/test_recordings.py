@@ -113,3 +113,35 @@ def test_a_doubtful_table_is_refused(text, message):
     touch("study/x/a.wav", "study/y/a.wav")
     with pytest.raises(UsageError, match=message):
         with_table(text)
+
+
+@pytest.mark.parametrize(
+    "folder", ["week 1", "FOLDER01", "STEREO/FOLDER01", "raw/Day_2/night", "2026/03/01/23"]
+)
+def test_an_occasion_or_a_recorders_folder_is_no_child(folder):
+    touch(f"study/P01/{folder}/a.wav", f"study/P02/{folder}/a.wav", f"by/{folder}/P03/a.wav")
+    both = {f"P01/{folder}/a.wav": "P01", f"P02/{folder}/a.wav": "P02"}
+    assert children("study") == children("study/P01", "study/P02") == both
+    assert children(f"study/P01/{folder}", f"study/P02/{folder}") == both
+    assert list(children("study/P01").values()) == ["P01"]
+    assert list(children("by").values()) == ["P03"]
+
+
+def test_names_hold_nothing_of_the_machine(monkeypatch, tmp_path):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / "home/bob")
+    files = "home/bob/site1/P01/a.wav", "mnt/lab/site2/P02/a.wav"
+    touch(*files)
+    assert list(children("home/bob/site1", "mnt/lab/site2")) == [f.split("/", 2)[2] for f in files]
+    assert children(*files) == {"P01/a.wav": "P01", "P02/a.wav": "P02"}
+
+
+def test_a_table_of_children_gives_their_birth_dates(caplog):
+    touch("study/007/a.wav", "study/P02/a.wav")
+    known, other = with_table("Baby ID,DOB\n7,12/25/25\n8,1/2/26")
+    assert (known.child, known.birth_date, other.birth_date) == ("007", date(2025, 12, 25), None)
+    assert "no row for these children: P02" in caplog.text
+
+
+def test_an_order_for_other_files_leaves_a_recorders_name_year_first():
+    touch("study/260301-230500.wav", "study/Voice 260301_230500.m4a", "study/x 010326_230500.wav")
+    assert {each.start.time for each in find_recordings("study", date_order="dmy")} == {NIGHT}

@@ -14,7 +14,8 @@ from cry_classifier.common.errors import Failure, InputError, UsageError
 from cry_classifier.common.outputs import Source
 from cry_classifier.common.text import some_of
 from cry_classifier.common.units import AnyPath
-from cry_classifier.study.recordings import UNNAMED_CHILD, StudyRecording, find_recordings
+from cry_classifier.study.folders import UNNAMED_CHILD
+from cry_classifier.study.recordings import StudyRecording, find_recordings
 
 log = logging.getLogger(__name__)
 
