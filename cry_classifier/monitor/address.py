@@ -34,8 +34,8 @@ class Address:
         scheme, _, rest = url.strip().partition("://")
         variable = f"CRY_{what.upper()}_PASSWORD"
         if scheme.lower() not in schemes:
-            starts = " or ".join(f"{name}://" for name in schemes)
-            raise UsageError(f"The {what} address must start with {starts}.")
+            starts = ", ".join(f"{name}://" for name in schemes)
+            raise UsageError(f"The {what} address must start with one of {starts}.")
         parts = STRICT.fullmatch(rest)
         if parts and ":" in rest.rpartition("@")[0] and re.match("[^=]*@", parts["path"] or ""):
             raise UsageError(
