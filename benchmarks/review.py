@@ -1,6 +1,6 @@
 """Times an audit in Chromium, from a key press to the next window's sound, on day-long files.
 
-It needs the `review` and `dev` extras, and `ffmpeg` and `chromium` on the PATH.
+It needs the `train`, `review` and `dev` extras, and `ffmpeg` and `chromium` on the PATH.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import Page, expect, sync_playwright
+from scipy.signal import correlate
 from speed import CRY
 
 from cry_classifier.audio.cutting import excerpts
@@ -49,7 +50,7 @@ def write_day(sound: Path, target: Path) -> None:
 
 
 def reading(path: Path, count: int = 50) -> tuple[float, float, float, float]:
-    """Seconds to the first window, to a later one and by decoding up to one; the worst error."""
+    """Seconds to the first window, to a later one and by decoding up to one; the worst shift."""
     rng, recording = np.random.default_rng(0), Recording(path)
     starts, blocks = np.sort(rng.integers(DAY_SECONDS - 3, size=count)), recording.blocks(RATE)
     began = time.process_time()
@@ -57,13 +58,14 @@ def reading(path: Path, count: int = 50) -> tuple[float, float, float, float]:
     for _ in blocks:
         pass
     halfway = (time.process_time() - began) / 2
-    seekable, taken, errors = SeekableRecording(path, recording.duration), [], []
+    seekable, taken, shifts = SeekableRecording(path, recording.duration), [], []
     for index in rng.permutation(count):
         began = time.process_time()
         read = seekable.read(starts[index], starts[index] + 3, RATE)
         taken.append(time.process_time() - began)
-        errors.append(np.std(read - wanted[index]) / wanted[index].std())
-    return taken[0], float(np.median(taken[1:])), halfway, max(errors)
+        likeness = correlate(read[0], wanted[index][0], method="fft")
+        shifts.append(abs(likeness.argmax() - (3 * RATE - 1)) / RATE)
+    return taken[0], float(np.median(taken[1:])), halfway, max(shifts)
 
 
 def waits(tab: Page, path: Path, verdicts: int, pause: float) -> list[float]:
@@ -82,6 +84,7 @@ def waits(tab: Page, path: Path, verdicts: int, pause: float) -> list[float]:
                 expect(tab.locator(".judged")).to_contain_text(f"{judged + 1} of")
             return tab.evaluate("waits")
         finally:
+            tab.close()
             server.terminate()
 
 
@@ -94,18 +97,18 @@ def main() -> None:
     options = parser.parse_args()
     options.workdir.mkdir(parents=True, exist_ok=True)
     print("| File | Key to window, median | 95th percentile | Slowest | First read | Later reads "
-          "| Decoding up to it | Worst error |\n" + "|---" * 8 + "|")  # fmt: skip
+          "| Decoding up to it | Worst shift |\n" + "|---" * 8 + "|")  # fmt: skip
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for name in ENCODINGS:
             if not (path := options.workdir / name).exists():
                 write_day(options.sound, path)
-            first, later, halfway, error = reading(path)
+            first, later, halfway, shift = reading(path)
             timed = waits(browser.new_page(), path, options.verdicts, options.pause)
             cells = [*np.percentile(timed, [50, 95, 100]), 1000 * first, 1000 * later]
             in_ms = " | ".join(f"{each:.0f} ms" for each in cells)
-            print(f"| {name} | {in_ms} | {halfway:.0f} s | {error:.1%} |", flush=True)
+            print(f"| {name} | {in_ms} | {halfway:.0f} s | {1000 * shift:.1f} ms |", flush=True)
 
 
 if __name__ == "__main__":

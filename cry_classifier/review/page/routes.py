@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from cry_classifier.annotations.review import Answer
+from cry_classifier.annotations.review import Answer, Verdict
 from cry_classifier.common.errors import CryError
 from cry_classifier.common.units import Seconds, Span
 from cry_classifier.review.page.clips import Clips
@@ -74,10 +74,13 @@ class Routes:
             return not problem
 
         windows, verdicts = session.next_windows(WINDOWS_AHEAD, can_play), session.verdicts
+        standing = set(verdicts)
+        given = reversed(session.review.entries(Verdict))
+        last = next((verdict for verdict in given if verdict in standing), None)
         return {
             "windows": [vars(window) | {"end": window.end} for window in windows],
             "judged": len(verdicts),
-            "last": {"id": verdicts[-1].id, "answer": verdicts[-1].answer} if verdicts else None,
+            "last": last and {"id": last.id, "answer": last.answer},
             "passedOver": [f"{name}: {problem}" for name, problem in problems.items()],
         }
 

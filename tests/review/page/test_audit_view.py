@@ -83,6 +83,7 @@ def test_two_tabs_and_a_reload(open_tab, study):
         ready(first, judged)
     second.keyboard.press("n")  # It still shows the first window, so this is a change of mind.
     ready(second, 2)
+    expect(second.locator("main")).to_contain_text("Your last verdict, “not a cry”")
     second.keyboard.press("u")
     ready(second, 3)
     assert stored(study) == ["not a cry", "cry", "unsure"]

@@ -115,3 +115,30 @@ def test_recordings_are_found_by_name_and_names_stay_text(tab):
     expect(tab.get_by_role("option")).to_have_count(1)
     press(tab, "Enter")
     expect(tab.locator("h1")).to_have_text("ben/nap.wav")
+
+
+def test_by_touch(tab, marks):
+    box, device = tab.locator(".timeline").bounding_box(), tab.context.new_cdp_session(tab)
+
+    def slide(lane, *fingers):
+        """Each finger goes from one share of the width to another."""
+        for kind, step in (("touchStart", 0), ("touchMove", 1)):
+            places = (box["x"] + box["width"] * finger[step] for finger in fingers)
+            points = [{"id": n, "x": x, "y": box["y"] + lane} for n, x in enumerate(places)]
+            device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    slide(SOUND_LANE, (0.4, 0.3), (0.6, 0.7))  # to 40 s till 120 s
+    slide(SOUND_LANE, (0.5, 0.25))  # to 60 s till 140 s
+    slide(CRIES_LANE, (0.25, 0.5))
+    press(tab, "a")
+    shows(tab, 7)
+    assert marks().cries == [pytest.approx((80, 100), abs=1)]
+
+
+def test_playing_moves_the_cursor_and_fetches_ahead(tab):
+    with tab.expect_request(re.compile("api/audio.*start=19.9&")):
+        press(tab, "Space")
+    expect(tab.locator(".readout")).not_to_have_text("0:00.00")
+    press(tab, "Space")
+    expect(tab.get_by_role("button", name="Play or stop")).to_contain_text("Play")

@@ -2,6 +2,7 @@ import io
 import json
 import os
 import socket
+from contextvars import copy_context
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
@@ -11,8 +12,9 @@ import soundfile
 from builders import RATE, noise, save, tone
 
 import cry_classifier as api
-from cry_classifier.common.errors import UsageError
+from cry_classifier.common.errors import InputError, UsageError
 from cry_classifier.review.page.clips import Clips
+from cry_classifier.review.page.routes import Routes, _json
 
 ID = "0123456789ab"
 
@@ -128,6 +130,13 @@ def test_a_file_that_was_replaced_is_not_played_as_the_old_one(ask, session):
     assert b"has changed" in ask("api/audio", recording=key, start=0, end=1).body
 
 
+def test_a_read_gives_up_when_the_server_stops(session):
+    clips = Clips(session.results)
+    clips.stopping.set()
+    with pytest.raises(InputError, match="stopping"):
+        copy_context().run(clips.wav, next(iter(session.results)), 0, 1)
+
+
 def test_each_channel_that_differs_can_be_heard(tmp_path):
     save(tmp_path / "a.wav", [noise(3, 0.1), tone(3) / 50, noise(3, 0.1), np.zeros(3 * RATE)])
     results = api.open_review(tmp_path / "a.wav", reviewer="mia", jobs=1).results
@@ -137,8 +146,6 @@ def test_each_channel_that_differs_can_be_heard(tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a name that is not text")
 def test_a_name_that_is_not_utf8(study):
-    from cry_classifier.review.page.routes import Routes, _json
-
     (study / "ben/nap.wav").rename(study / os.fsdecode(b"ben/si\xe8ste.wav"))
     session = api.open_review(study, reviewer="mia", jobs=1)
     assert b"ste.wav" in _json(Routes(session, Clips(session.results)).study()).body

@@ -74,7 +74,7 @@ export class Actions {
     if (!action) return false;
     event.preventDefault();
     if (action.button.disabled || (event.repeat && !action.repeats)) return true;
-    action.button.animate({ filter: ["brightness(0.85)", "none"] }, 250);
+    action.button.animate({ opacity: [0.5, 1] }, 250);
     action.run();
     return true;
   }

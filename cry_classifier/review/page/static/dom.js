@@ -52,9 +52,12 @@ export function table(header, rows) {
 /** Clears a canvas, at the screen's resolution, and returns a pen that draws in CSS pixels. */
 export function penFor(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
-  canvas.width = Math.round(width * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
+  for (const [side, size] of Object.entries({ width, height })) {
+    const pixels = Math.round(size * devicePixelRatio);
+    if (canvas[side] !== pixels) canvas[side] = pixels;
+  }
   const pen = canvas.getContext("2d");
+  pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = "11px system-ui, sans-serif";
   return { pen, width, height };

@@ -89,7 +89,7 @@ export class Stage {
   async prefetch(spans) {
     for (const span of spans) {
       const clip = await loadClip(shortened(span), MARGINS[0]).catch(() => null);
-      await new Promise(setTimeout);
+      await new Promise((go) => setTimeout(go, REACTION_TIME / 2)); // What is shown comes first.
       if (clip?.audible) clip.spectrogram.image();
     }
   }
@@ -144,7 +144,7 @@ export class Stage {
     const time = position();
     this.#playhead.hidden = time === null;
     if (time === null) return;
-    this.#playhead.style.left = this.#percent(time);
+    this.#playhead.style.translate = this.#percent(time);
     this.#frame.classList.toggle("heard", time >= this.#span.start && time < this.#span.end);
     requestAnimationFrame(() => this.#follow(turn));
   }

@@ -42,7 +42,7 @@ export class Tiles {
 function starts({ start, span }) {
   const [first, stop] = [
     Math.floor(start / TILE_SECONDS),
-    Math.ceil((start + span) / TILE_SECONDS),
+    Math.ceil((start + span - 0.001) / TILE_SECONDS),
   ];
   return Array.from({ length: stop - first }, (_, index) => (first + index) * TILE_SECONDS);
 }
