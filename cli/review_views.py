@@ -59,8 +59,7 @@ def _show_children(figures: Figures) -> None:
 def _show_sweep(figures: Figures) -> None:
     rows = [
         [
-            f"{each.threshold:.2f}"
-            + " (in use)" * (each.threshold == figures.provenance.rules.threshold),
+            f"{each.threshold:.2f}",
             *("-" if x is None else f"{x:.2f}" for x in (each.precision, each.recall, each.f1)),
         ]
         for each in figures.sweep
