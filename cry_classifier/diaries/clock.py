@@ -91,41 +91,49 @@ def readings(start: datetime, zone: tzinfo) -> list[Seconds]:
     return [first, second] if first < second else [first]
 
 
+def is_overlap(shared: Array | Seconds, duration: Seconds) -> Array:
+    """Whether a recording shares more time with another than its rounded start explains."""
+    return np.asarray(shared > min(SMALL_OVERLAP, duration / 2))
+
+
 def settle(choices: Sequence[list[Seconds]], durations: Sequence[Seconds]) -> list[Seconds]:
     """One of each recording's `readings`: that which best follows on from the others."""
-    settled = {index: each[0] for index, each in enumerate(choices) if len(each) == 1}
+    starts = np.array([np.nan if each[1:] else each[0] for each in choices])
+    lengths = np.array(durations)
 
     def misfit(choice: tuple[int, Seconds]) -> tuple[bool, Seconds]:
         index, start = choice
         end = start + durations[index]
-        others = [(at, at + durations[other]) for other, at in settled.items()]
-        overlaps = any(min(end, b) - max(start, a) > SMALL_OVERLAP for a, b in others)
-        gaps = (min(abs(start - b), abs(a - end)) for a, b in others)
-        return overlaps, min([*gaps, HOUR / 2])
+        shared = np.minimum(end, starts + lengths) - np.maximum(start, starts)
+        gaps = np.minimum(abs(start - starts - lengths), abs(starts - end))
+        nearest = float(np.nanmin(gaps, initial=HOUR / 2))
+        return bool(is_overlap(shared, durations[index]).any()), nearest
 
-    while left := [(i, at) for i, each in enumerate(choices) if i not in settled for at in each]:
+    while left := [(i, at) for i in np.flatnonzero(np.isnan(starts)).tolist() for at in choices[i]]:
         index, start = min(left, key=misfit)
-        settled[index] = start
-    return [settled[index] for index in range(len(choices))]
+        starts[index] = start
+    return list(starts.tolist())
 
 
 def run_on(
-    times: Sequence[datetime], moments: Sequence[Seconds], durations: Sequence[Seconds]
+    times: Sequence[datetime], starts: Sequence[Seconds], durations: Sequence[Seconds]
 ) -> list[Seconds]:
-    """The `moments`, put right where a recorder ran through a clock change and took no notice.
+    """The `starts`, put right where a recorder ran through a clock change and took no notice.
 
-    Its files then follow each other by their `times`, and yet overlap or have a gap of an hour.
+    Its files then follow each other by their written `times`, yet overlap or lie an hour apart.
     """
-    placed, starts, lengths = np.array(moments), np.array(moments), np.array(durations)
+    placed, lengths = np.array(starts), np.array(durations)
     written = np.array([np.nan if t.tzinfo else t.replace(tzinfo=UTC).timestamp() for t in times])
-    if len(set((written - starts)[~np.isnan(written)].round())) < 2:
-        return list(moments)
+    offsets = (written - placed).round()
+    if len(set(offsets[~np.isnan(offsets)])) < 2:
+        return list(starts)
     for index in written.argsort(kind="stable"):
-        before = written < written[index]
-        gaps = starts[index] - (placed + lengths)
-        overlaps = before & (-gaps > SMALL_OVERLAP) & (placed < starts[index] + lengths[index])
-        follows = (abs(gaps) < SMALL_OVERLAP).any() and not overlaps.any()
-        written_gaps = np.where(before, abs(written[index] - written - lengths), np.inf)
-        if not follows and written_gaps[last := written_gaps.argmin()] < SMALL_OVERLAP:
-            placed[index] = round(placed[last] + written[index] - written[last], 6)
-    return list(np.where(abs(placed - starts) < 1, starts, placed).tolist())
+        start, length, ends = starts[index], durations[index], placed + lengths
+        shared = np.minimum(start + length, ends) - np.maximum(start, placed)
+        overlaps = is_overlap(shared[written < written[index]], length).any()
+        follows = ((placed < start) & (abs(start - ends) < SMALL_OVERLAP)).any()
+        gaps = np.where(written < written[index], abs(written[index] - written - lengths), np.inf)
+        if (overlaps or not follows) and gaps[last := gaps.argmin()] < SMALL_OVERLAP:
+            placed[index] += offsets[index] - offsets[last]
+            offsets[index] = offsets[last]
+    return list(placed.tolist())

@@ -14,9 +14,9 @@ from cry_classifier.annotations.spans import merged, total, without
 from cry_classifier.common.units import Array, Seconds, Span
 from cry_classifier.diaries.clock import (
     HOUR,
-    SMALL_OVERLAP,
     Clock,
     clocks_of,
+    is_overlap,
     readings,
     run_on,
     settle,
@@ -24,6 +24,7 @@ from cry_classifier.diaries.clock import (
 from cry_classifier.diaries.intervals import DIGITS, as_spans, touching
 from cry_classifier.diaries.notes import Note, Notes
 from cry_classifier.diaries.settings import DiarySettings
+from cry_classifier.study import childproject, table
 from cry_classifier.study.recordings import StudyRecording
 from cry_classifier.study.result import Result
 from cry_classifier.study.zones import zone_named
@@ -48,7 +49,7 @@ class Placed:
     @property
     def overlaps(self) -> bool:
         lost = self.signal_seconds - total(self.counted)
-        return lost > min(SMALL_OVERLAP, self.signal_seconds / 2)
+        return bool(is_overlap(lost, self.signal_seconds))
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,8 @@ def _stays(
     dated: list[Result], settings: DiarySettings, notes: Notes
 ) -> list[tuple[Clock, list[tuple[Seconds, Result]]]]:
     """Each clock, with the moments at which its recordings begin."""
-    times = [each.recording.start.time for each in dated if each.recording.start]
+    began = [each.recording.start for each in dated if each.recording.start]
+    times = [start.time for start in began]
     if first := next(filter(None, (each.recording.timezone for each in dated)), None):
         clocks = [Clock.named(each.recording.timezone or first, "from the table") for each in dated]
     elif settings.timezone:
@@ -128,7 +130,11 @@ def _stays(
     notes.add(Note.REPEATED_HOUR, (r.file for r, c in zip(dated, choices, strict=True) if c[1:]))
     durations = [each.duration for each in dated]
     settled = settle(choices, durations)
-    starts = settled if recorder else run_on(times, settled, durations)
+    # What a person wrote in a table, or said of the recorders' zone, stands.
+    is_told = recorder or any(
+        start.source in (table.SOURCE, childproject.SOURCE) for start in began
+    )
+    starts = settled if is_told else run_on(times, settled, durations)
     notes.add(
         Note.CLOCK_KEPT, (r.file for r, a, b in zip(dated, settled, starts, strict=True) if a != b)
     )

@@ -14,7 +14,7 @@ DATED = r"20\d\d[-_./][01]\d[-_./][0-3]\d([-_ t][^/]*)?(/[0-2]\d)?"  # and a cam
 OCCASION = r"(day|night|week|wk|month|visit|session|wave)[-_ ]?\d+|\d+[-_ ]?(days|weeks|months)"
 PART_OF_DAY = r"(morning|afternoon|evening|day|night|nap)s?"
 ON_A_CARD = r"folder ?\d\d|folder_[a-e]|stereo|multi|4ch|mtr|zoom\d{4}|rec_file|dcim|music|voice"
-CONTAINER = r"audio|data|raw|recordings?|wavs?|(sd|card|sd[-_ ]?card)[-_ ]?\d*"
+CONTAINER = r"audio|data|raw|recordings?|wavs?|sd[-_ ]?card"
 NO_CHILD = re.compile(f"({DATED}|{OCCASION}|{PART_OF_DAY}|{ON_A_CARD}|{CONTAINER})/")
 
 
@@ -28,7 +28,7 @@ class Folders:
         tops = {*given, *(self._top(file, None) for file in loose)}
         self._root = _common(list(tops))
         longest = next(n for n in count() if len({_last(top, n) for top in tops}) == len(tops))
-        self._labels = {top: _last(top.relative_to(self._root), longest) for top in tops}
+        self._labels = {top: _last(self._below_root(top), longest) for top in tops}
 
     def name(self, file: Path, given: Path | None) -> str:
         """Its path below the folder that was given, and as little above as tells those apart."""
@@ -42,8 +42,12 @@ class Folders:
             return below[0]
         if given and top == self._root:
             return top.name or UNNAMED_CHILD
-        above = _names(top.relative_to(self._root)) if given or self._is_scattered else []
+        above = _names(self._below_root(top)) if given or self._is_scattered else []
         return above[-1] if above else UNNAMED_CHILD
+
+    def _below_root(self, top: Path) -> Path:
+        """Folders on two drives have an empty root, which `relative_to` refuses."""
+        return Path(*top.parts[len(self._root.parts) :])
 
     def _top(self, file: Path, given: Path | None) -> Path:
         return given or (file.parent if self._is_scattered else self._loose)

@@ -19,14 +19,15 @@ from cry_classifier.diaries.notes import Note
 from cry_classifier.study.recordings import StudyRecording
 from cry_classifier.study.result import Result
 from cry_classifier.study.starts import Start
+from cry_classifier.study.table import SOURCE
 
 HOUR = 3600
 MADE_BY = Provenance("bundled", "0" * 16, api.EventRules(0.5))
 numbers = count()
 
 
-def result(start, seconds, cries=(), observed=None, audio=None, **more):
-    began = start and Start(datetime.fromisoformat(start), "its name")
+def result(start, seconds, cries=(), observed=None, audio=None, source="its name", **more):
+    began = start and Start(datetime.fromisoformat(start), source)
     name = audio or f"{next(numbers)}.wav"
     found = api.Annotation.of_cries(cries, duration=seconds, observed=observed, provenance=MADE_BY)
     return Result.of(StudyRecording(Path(name), name, "child", began, **more), found, name)
@@ -225,24 +226,29 @@ def test_medians_leave_out_unvoiced_cries():
 
 
 @pytest.mark.parametrize("day", ["2026-03-29", "2026-10-25"])
-@pytest.mark.parametrize("minutes", [10, 30, 60, 150])
+@pytest.mark.parametrize("minutes", [1, 10, 60, 150])
 def test_a_recorder_that_takes_no_notice_of_the_clock_change_runs_on(day, minutes):
     first = datetime.fromisoformat(day) + timedelta(minutes=5)
     starts = [first + timedelta(minutes=at) for at in range(0, 600, minutes)]
     made = diary(*(result(start.isoformat(), 60 * minutes - 2, [(0, 20)]) for start in starts))
-    moments = [episode.start.timestamp() for episode in made.days[0].episodes]
+    moments = [each.start for each in made.days[0].recordings]
     assert np.diff(moments).tolist() == [60 * minutes] * (len(starts) - 1)
     assert made.notes.names[Note.CLOCK_KEPT]
 
 
 @pytest.mark.parametrize("first", ["2026-03-28T23:05Z", "2026-10-24T22:05Z"])
-@pytest.mark.parametrize("minutes", [10, 30, 60, 150])
+@pytest.mark.parametrize("minutes", [1, 10, 60, 150])
 def test_a_recorder_that_follows_the_clock_change_is_left_alone(first, minutes):
     starts = [datetime.fromisoformat(first) + timedelta(minutes=m) for m in range(0, 600, minutes)]
     local = (start.astimezone(ZoneInfo("Europe/Paris")).replace(tzinfo=None) for start in starts)
     made = diary(*(result(start.isoformat(), 60 * minutes - 2, [(0, 20)]) for start in local))
-    assert [e.start.timestamp() for e in made.days[0].episodes] == [s.timestamp() for s in starts]
+    assert [each.start for each in made.days[0].recordings] == [s.timestamp() for s in starts]
     assert not made.notes.names[Note.CLOCK_KEPT]
+
+
+def test_starts_from_a_table_stand_across_a_clock_change():
+    made = diary(*(result(f"2026-10-{day}T08:00", 24 * HOUR, source=SOURCE) for day in (24, 25)))
+    assert [row["start"].hour for row in made.rows("source")] == [8, 8]
 
 
 def test_a_converted_file_with_no_start_counts_once():
