@@ -59,6 +59,8 @@ def train_detector(
     layers = [read_layer(config)] if config else []
     layers.append(override_layer(overrides))
     own = marked_recordings(truth, audio, table) if truth else []
+    if init and source:
+        log.info("Fine-tuning needs no public sets, so %s is not read.", source)
     if init:
         return _tune(Detector.load(init), layers, own, workdir, jobs)
     return _train(validate(Recipe, read_layer("detector"), *layers), own, source, workdir, jobs)

@@ -31,7 +31,7 @@ NOTHING_HELD_OUT = (
 AUDIT_CAVEAT = (
     "The audit drew most of its windows where the detector fired or nearly did, so these are not "
     "the study's figures, and a new false alarm elsewhere may not show. "
-    "`cry review --figures --model MODEL` gives the study's."
+    "`cry review STUDY --figures --model MODEL` gives the study's."
 )
 
 
@@ -93,8 +93,8 @@ Nothing that was held out was used to fit or choose anything.
 
 {paragraphs}
 
-It was not measured on any other sound. `model.json` holds the settings, and `learned.json` the
-fingerprints of the recordings that it learned from.
+This model was not measured on any other sound. `model.json` holds the settings, and `learned.json`
+the fingerprints of the recordings that it learned from.
 """
 
 
