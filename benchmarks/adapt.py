@@ -159,6 +159,10 @@ def measure(
     print(f"  the best threshold with as few false alarms: {told(best) if best else 'none'}")
     was, now = (remembered(detector, others).round(4) for detector in (start, first))
     print(f"  other cries found, their seconds, look-alikes fired on: {was} -> {now}", flush=True)
+    for name in ("cry", "not_cry") if options.outside_check else ():
+        results = (cry.detect(options.outside_check / name, model=m) for m in (start, first))
+        was, now = (sum(bool(found.events) for found in each) for each in results)
+        print(f"  outside files of {name}/ fired on: {was} -> {now}")
 
 
 def told(agreement: cry.Agreement) -> str:
@@ -172,6 +176,7 @@ def main() -> None:
     add_options(parser)
     parser.add_argument("--kind", choices=KINDS, action="append", help="by default, all")
     parser.add_argument("--studies", type=int, default=3, help="of each kind")
+    parser.add_argument("--outside-check", type=Path, help="a folder with cry/ and not_cry/")
     halves = ["test", "validation"]
     parser.add_argument("--babies", choices=halves, default="test", help="develop on validation")
     options = parser.parse_args()
