@@ -9,6 +9,7 @@ import warnings
 
 import numpy as np
 import pytest
+import rich.style  # noqa: F401 (It draws a random number as it loads, whichever library loads it.)
 import torch
 import transformers
 from builders import QUICK, own_recordings, tiny_encoder, tone_corpus, write_table
