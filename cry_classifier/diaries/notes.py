@@ -9,6 +9,7 @@ from cry_classifier.common.text import some_of
 class Note(Enum):
     COPIES = "These are copies, and count only once"
     OVERLAPS = "These overlap another recording of the child, and that time counts only once"
+    PARTS = "These are later parts of a split take, and were placed after the part before"
     SHARED = "The same audio is under more than one child, and counts for each"
     REPEATED_HOUR = (
         "These began in the hour that comes twice as the clocks go back. Each was placed where it "

@@ -24,6 +24,7 @@ from cry_classifier.diaries.clock import (
 from cry_classifier.diaries.intervals import DIGITS, as_spans, touching
 from cry_classifier.diaries.notes import Note, Notes
 from cry_classifier.diaries.settings import DiarySettings
+from cry_classifier.diaries.takes import end_to_end
 from cry_classifier.study import childproject, table
 from cry_classifier.study.recordings import StudyRecording
 from cry_classifier.study.result import Result
@@ -138,10 +139,14 @@ def _stays(
     notes.add(
         Note.CLOCK_KEPT, (r.file for r, a, b in zip(dated, settled, starts, strict=True) if a != b)
     )
+    in_turn = end_to_end(dated, starts)
+    notes.add(
+        Note.PARTS, (r.file for r, a, b in zip(dated, starts, in_turn, strict=True) if a != b)
+    )
     stays: list[tuple[Clock, list[tuple[Seconds, Result]]]] = []
     end = -math.inf
     for start, result, clock in sorted(
-        zip(starts, dated, clocks, strict=True), key=lambda each: (each[0], -each[1].duration)
+        zip(in_turn, dated, clocks, strict=True), key=lambda each: (each[0], -each[1].duration)
     ):
         if not stays or (clock != stays[-1][0] and start > end + HOUR):
             stays.append((clock, []))

@@ -117,6 +117,29 @@ def test_overlaps_count_once_and_a_second_recorder_fills_dead_time():
     assert made.notes.names[Note.OVERLAPS] == ["b"]
 
 
+@pytest.mark.parametrize(
+    ("endings", "hours", "same_cries", "recorded"),
+    [
+        (("-0001", "-0002", "-0003"), (3, 3, 1), False, 7),
+        (("", "_2"), (3, 1), False, 4),
+        ((" part 9", " part 10"), (3, 1), False, 4),
+        (("_1", "_2"), (3, 3), False, 3),  # two tracks
+        (("_1", "_2"), (3, 1), True, 3),  # two recorders
+        (("", " (1)"), (3, 1), False, 3),
+        (("_1", "_3"), (3, 1), False, 3),
+    ],
+)
+def test_only_the_parts_of_a_split_take_follow_on(endings, hours, same_cries, recorded):
+    parts = [
+        result("2026-03-01T08:00", h * HOUR, bout(100 * n * (not same_cries), 40), audio=name)
+        for n, (ending, h) in enumerate(zip(endings, hours, strict=True))
+        for name in [f"260301-080000{ending}.wav"]
+    ]
+    (day,) = diary(*reversed(parts)).days
+    assert day.recorded_seconds == recorded * HOUR
+    assert day.hours[8 + recorded - 1].recorded_seconds == HOUR
+
+
 def test_a_copy_counts_once_whatever_its_name_says():
     starts = (None, "2026-03-01T10:00", "2026-03-05T10:00")
     made = diary(*(result(start, 60, [(0, 20)], audio="a") for start in starts))
