@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,7 +28,7 @@ from cry_classifier.audio.parts import Part, parts
 from cry_classifier.audio.recording import Recording
 from cry_classifier.audio.tracks import open_track
 from cry_classifier.common.errors import InputError
-from cry_classifier.common.units import AnyPath, Array, Samples, Seconds
+from cry_classifier.common.units import AnyPath, Array, Samples, Seconds, Span
 
 TOLERANCE: Seconds = 0.002
 MARGIN: Seconds = 1.0
@@ -35,6 +36,7 @@ MARGIN: Seconds = 1.0
 SHORT: Seconds = 20.0
 """No short cut is quicker than decoding this much."""
 KEPT_BEHIND: Seconds = 180.0
+READ_TOGETHER: Seconds = 60.0
 MAX_STAMP_WOBBLE: Seconds = 0.06  # FFmpeg misplaces the Vorbis frames at a change of block size.
 MAX_MP3_PADDING: Seconds = 0.25
 
@@ -59,6 +61,14 @@ class SeekableRecording:
             samples = self._read(max(first, 0), max(stop, 0), rate)
         before = min(max(-first, 0), stop - first)
         return np.pad(samples, ((0, 0), (before, stop - first - before - samples.shape[1])))
+
+    def read_each(self, spans: Iterable[Span], rate: int) -> Iterator[Samples]:
+        """Like `read` for spans in order, with those that begin close together read at once."""
+        for _, close_together in groupby(spans, lambda span: span[0] // READ_TOGETHER):
+            ranges = [(round(start * rate), round(end * rate)) for start, end in close_together]
+            first, stop = ranges[0][0], ranges[-1][1]
+            samples = self.read(first / rate, stop / rate, rate)
+            yield from (samples[:, start - first : end - first] for start, end in ranges)
 
     def close(self) -> None:
         """Let go of the file. Another read opens it again."""

@@ -1,7 +1,7 @@
 """The cry detector, on arrays, recordings of any length and live streams."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -202,5 +202,10 @@ def with_measures(found: Detection, recording: Recording, threads: int = 1) -> D
         return found
     ranges = [(round(e.start * pitch.RATE), round(e.end * pitch.RATE)) for e in found.events]
     channel = (block[found.channel] for block in recording.blocks(pitch.RATE))
-    measured = zip(found.events, pitch.measure(excerpts(channel, ranges), threads), strict=True)
+    return with_measures_of(found, excerpts(channel, ranges), threads)
+
+
+def with_measures_of(found: Detection, cries: Iterable[Samples], threads: int = 1) -> Detection:
+    """The same, from each cry's own samples at `pitch.RATE`."""
+    measured = zip(found.events, pitch.measure(cries, threads), strict=True)
     return replace(found, events=[replace(event, measures=m) for event, m in measured])

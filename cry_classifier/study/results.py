@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +15,8 @@ from cry_classifier.common.parallel import parallel_map
 from cry_classifier.common.progress import track
 from cry_classifier.common.storage import file_digest, write_file
 from cry_classifier.common.units import AnyPath
-from cry_classifier.inference.detector import Detector, with_measures
+from cry_classifier.features import pitch
+from cry_classifier.inference.detector import Detector, with_measures_of
 from cry_classifier.jobs.batch import threads_a_file
 from cry_classifier.study.recordings import StudyRecording
 from cry_classifier.study.result import Result, result_bytes
@@ -105,9 +106,15 @@ class _Job:
         )
 
     def _decode(self, path: Path, digest: str) -> bytes:
-        audio = Recording(path)
-        scores = self.detector.score_recording(audio, self.threads)
-        found = with_measures(scores.detection(self.rules), audio, self.threads)
+        from cry_classifier.audio.seeking import SeekableRecording
+
+        scores = self.detector.score_recording(Recording(path), self.threads)
+        found = scores.detection(self.rules)
+        # Crying is a small part of a night, so seeking to it saves a second decoding of the whole.
+        with closing(SeekableRecording(path, found.duration)) as audio:
+            cries = audio.read_each(((cry.start, cry.end) for cry in found.events), pitch.RATE)
+            channel = (samples[min(found.channel, len(samples) - 1)] for samples in cries)
+            found = with_measures_of(found, channel, self.threads)
         return result_bytes(found, scores, Source.of(path).fingerprint, digest)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import crying, save
+from builders import crying, encode, save
 
 import cry_classifier as api
 from cry_classifier.common.outputs import Source
@@ -105,3 +105,12 @@ def test_what_a_killed_run_left_is_removed(study):
     os.utime(old, (0, 0))
     results()
     assert (old.exists(), new.exists()) == (False, True)
+
+
+def test_pitches_found_by_seeking_are_those_of_a_whole_read(tmp_path):
+    parts = [crying(50, (0, 9.5, 48.9), 380 + 60 * seed, seed) for seed in range(3)]
+    path = encode(tmp_path / "night.m4a", np.concatenate(parts), "mp4", "aac")
+    (found,) = api.detect(path, measure=True, rules=api.EventRules(weak_gap=30))
+    wanted = [cry.measures.pitch_median for cry in found.events]
+    assert len(wanted) > 5
+    np.testing.assert_allclose(results(path)[0].pitches, wanted, atol=1)
