@@ -17,6 +17,7 @@ from cry_classifier.audio.cutting import excerpts
 from cry_classifier.audio.dead_air import DeadAirFinder
 from cry_classifier.audio.recording import Recording
 from cry_classifier.audio.resampling import Resampler, resample
+from cry_classifier.audio.sketch import Sketches
 from cry_classifier.common.errors import UsageError
 from cry_classifier.common.units import AnyPath, Array, Samples, Seconds
 from cry_classifier.features import pitch
@@ -27,13 +28,11 @@ from cry_classifier.inference.frame_scoring import (
     frame_stream,
     score_frames,
 )
-from cry_classifier.inference.model_folder import BUNDLED, ModelFolder
+from cry_classifier.inference.model_folder import BUNDLED, LEARNED_FILE, ModelFolder
 from cry_classifier.inference.scores import Scores
 from cry_classifier.inference.stream import Stream
 from cry_classifier.inference.verifier import VerifiedStream, Verifier
 from cry_classifier.inference.yamnet import Yamnet
-
-LEARNED_FILE = "learned.json"
 
 
 @dataclass(frozen=True)
@@ -84,13 +83,22 @@ class Detector:
 
     @cached_property
     def learned(self) -> frozenset[str]:
-        """The fingerprints of the recordings that it, or a model that it began as, learned from."""
+        """Fingerprints and sketches of what it, or a model that it began as, learned from."""
         has_record = LEARNED_FILE in self.folder.index["files"]
         return frozenset(json.loads(self.folder.read(LEARNED_FILE)) if has_record else ())
 
-    def learned_from(self, fingerprint: str) -> bool:
-        """Whether figures on the audio with this `Source.fingerprint` flatter the model."""
-        return fingerprint in self.learned
+    def learned_from(self, fingerprint: str, audio: AnyPath | None = None) -> bool:
+        """Whether figures on the file with this `Source.fingerprint` flatter the model.
+
+        Given its path as `audio`, a converted copy is known too.
+        """
+        if fingerprint in self.learned:
+            return True
+        return audio is not None and self._sketches.know(Recording(audio))
+
+    @cached_property
+    def _sketches(self) -> Sketches:
+        return Sketches(self.learned)
 
     def detect(
         self,

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MODEL_FORMAT = 2
 INDEX_FILE, NETWORK_FILE, WEIGHTS_FILE = "model.json", "network.onnx", "weights.safetensors"
 CARD_FILE = "MODEL_CARD.md"
+ANCHOR_FILE, LEARNED_FILE = "anchor.safetensors", "learned.json"
 BUNDLED = "bundled"
 BUNDLED_FOLDER = Path(__file__).parents[1] / BUNDLED
 USES = {
@@ -38,6 +39,7 @@ Info = TypeVar("Info", bound=Section)
 class ModelFolder:
     path: Path
     digest: str
+    """It leaves out the anchor and the record of what was learned, which change no score."""
     index: dict[str, Any] = field(compare=False)
 
     @classmethod
@@ -62,7 +64,8 @@ class ModelFolder:
             index["files"] = dict(index["files"])
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise damaged(path, f"{INDEX_FILE} cannot be read") from error
-        return cls(path, short_digest(index), index)
+        files = {k: v for k, v in index["files"].items() if k not in (ANCHOR_FILE, LEARNED_FILE)}
+        return cls(path, short_digest(index | {"files": files}), index)
 
     @property
     def name(self) -> str:

@@ -143,7 +143,7 @@ class _Job:
         marks = self.truth.marks_of(Path(source.path), source) if self.truth else None
         if not self.outputs or item.is_repeat:
             found, _ = self._detect(item, Recording(item.path))
-            return _scored(self._with_learned(found, source), marks)
+            return _scored(self._with_learned(found, item, source), marks)
 
         has_rival = item.output_name in self.rivals
         owner = Source.of(item.path) if has_rival else source
@@ -158,7 +158,7 @@ class _Job:
         else:
             outputs, recording = self.outputs.and_earlier(files.existing), Recording(item.path)
             found, scores = self._detect(item, recording, outputs.scores)
-            found = _scored(self._with_learned(found, source), marks)
+            found = _scored(self._with_learned(found, item, source), marks)
             found, to_save = replace(found, recording_id=self._id(item, files)), None
             if scores and not has_rival:
                 summary = replace(scores.summary, learned=found.learned)
@@ -187,11 +187,12 @@ class _Job:
             found = with_measures(found, recording, self.threads)
         return replace(found, file=found.file or item.file, recording_id=self._id(item)), scores
 
-    def _with_learned(self, found: Detection, source: Source) -> Detection:
-        """Saved scores of another model have this from when they were made."""
-        if found.provenance.digest != self.detector.folder.digest:
+    def _with_learned(self, found: Detection, item: Input, source: Source) -> Detection:
+        """Saved scores have this from when they were made, unless that was by release 0.3."""
+        if found.learned or found.provenance.digest != self.detector.folder.digest:
             return found
-        return replace(found, learned=self.detector.learned_from(source.fingerprint))
+        audio = None if _holds_scores(item) else item.path
+        return replace(found, learned=self.detector.learned_from(source.fingerprint, audio))
 
     def _saved_scores(self, item: Input) -> Scores:
         if self.measure or (self.outputs and self.outputs.clips):

@@ -6,6 +6,7 @@ import torch
 from builders import crying, noise, own_recordings, save, tone
 
 import cry_classifier as api
+from cry_classifier.annotations.detection import Detection
 from cry_classifier.config.loading import read_layer, validate
 from cry_classifier.config.recipe import Recipe
 from cry_classifier.features.mel import MelFrontEnd
@@ -14,7 +15,7 @@ from cry_classifier.inference.yamnet import Yamnet
 from cry_classifier.networks.detector import History
 from cry_classifier.training.detector.anchor import Anchor
 from cry_classifier.training.detector.codecs import CODECS
-from cry_classifier.training.detector.figures import choose_threshold
+from cry_classifier.training.detector.figures import _figures, choose_threshold, figures_table
 from cry_classifier.training.detector.foregrounds import Foreground
 from cry_classifier.training.detector.home import HomeTest
 from cry_classifier.training.detector.labelling import Labeller
@@ -162,3 +163,13 @@ def test_no_group_is_in_two_splits():
     }
     assert sum(map(len, splits.values())) == 40
     assert len(splits["test"]) == len(splits["validation"]) == 6
+
+
+def test_a_flawless_test_gives_no_interval():
+    def heard(number):
+        cries, score = ([(0.0, 1.0)], 0.9) if number % 2 else ([], 0.1)
+        return own_sound(np.zeros(1), cries, number), Detection(duration=2, score=score)
+
+    figures = _figures([heard(number) for number in range(20)])
+    assert (figures["average_precision"], figures["average_precision_interval"]) == (1, None)
+    assert figures_table({"test": {"interval": [0.9996, 1.0]}})[1] == ["interval", "0.999 to 1"]

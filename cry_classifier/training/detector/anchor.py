@@ -17,10 +17,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cry_classifier.common.units import Array
-from cry_classifier.inference.model_folder import ModelFolder
+from cry_classifier.inference.model_folder import ANCHOR_FILE, ModelFolder
 from cry_classifier.networks.detector import DetectorNetwork, History
 
-ANCHOR_FILE = "anchor.safetensors"
 RANK, GRADIENT_RANK = 48, 16
 CLASSES = {"cries": True, "others": False}
 DAMPING = 1.0  # in mean eigenvalues: no direction is free just because few sounds have it

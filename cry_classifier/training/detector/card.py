@@ -52,7 +52,9 @@ These are long stretches of held-out sound with no crying, played in rooms:
 
 {credits}
 
-`model.json` holds the whole recipe.
+`model.json` holds the whole recipe. `learned.json` lists the recordings that it learned from, so
+that figures on them are marked. `anchor.safetensors` sums up its training sounds, so that fine-
+tuning does not forget them. Neither holds audio or changes a score.
 """
 
 

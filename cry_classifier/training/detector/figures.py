@@ -79,7 +79,9 @@ def _figures(results: Sequence[tuple[Sound, Detection]]) -> dict[str, Any]:
             for counts in resampled_counts([sound.identity for sound, _ in results], RESAMPLES)
             if counts[is_cry].any()
         ]
-        interval = np.quantile(resampled, [0.025, 0.975]).round(4).tolist()
+        low, high = np.quantile(resampled, [0.025, 0.975]).round(4).tolist()
+        # A bootstrap cannot draw an error that it has not seen, and so would claim certainty.
+        interval = [low, high] if low < high else None
     return {
         "crying_clips": len({sound for sound, _ in results if sound.cries}),
         "other_clips": int((~is_cry).sum()),
@@ -97,8 +99,8 @@ def _figures(results: Sequence[tuple[Sound, Detection]]) -> dict[str, Any]:
 
 def figures_table(figures: dict[str, dict[str, Any]]) -> list[list[str]]:
     def cell(value: Any) -> str:
-        if isinstance(value, list):
-            return " to ".join(map(cell, value))
+        if isinstance(value, list):  # Rounding must not claim certainty either.
+            return f"{cell(min(value[0], 0.999))} to {cell(value[1])}"
         return (
             "n/a" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
         )

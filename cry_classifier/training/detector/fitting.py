@@ -7,8 +7,7 @@ from tempfile import TemporaryDirectory
 from cry_classifier.config.recipe import Recipe
 from cry_classifier.features.mel import FRONT_END_FILE, MelFrontEnd
 from cry_classifier.inference.detector import Detector, DetectorInfo
-from cry_classifier.inference.model_folder import write_model_folder
-from cry_classifier.training.detector.anchor import ANCHOR_FILE
+from cry_classifier.inference.model_folder import ANCHOR_FILE, write_model_folder
 from cry_classifier.training.detector.card import detector_card
 from cry_classifier.training.detector.figures import choose_threshold, false_bouts, home_figures
 from cry_classifier.training.detector.home import HomeTest
@@ -25,7 +24,7 @@ from cry_classifier.training.runtime import seed_torch
 def fit_detector(
     recipe: Recipe, splits: dict[str, list[Sound]], learned: set[str], run: Path, threads: int
 ) -> DetectorInfo:
-    """`learned` has the fingerprints of the recordings to be noted as learned from."""
+    """`learned` has the fingerprints and sketches of the recordings to be noted as learned from."""
     front_end = MelFrontEnd.design(recipe.features, recipe.sample_rate)
     seed_torch(recipe.seed)
     student = Student(recipe)

@@ -12,8 +12,8 @@ from torch import nn
 from cry_classifier.common.storage import json_text
 from cry_classifier.common.units import Array
 from cry_classifier.inference.cascade import GATE_EVERY, GATE_FILE, CascadeInfo, GateInfo
-from cry_classifier.inference.detector import LEARNED_FILE, Detector, DetectorInfo
-from cry_classifier.inference.model_folder import NETWORK_FILE, WEIGHTS_FILE
+from cry_classifier.inference.detector import Detector, DetectorInfo
+from cry_classifier.inference.model_folder import LEARNED_FILE, NETWORK_FILE, WEIGHTS_FILE
 from cry_classifier.networks.detector import DetectorNetwork, StreamingDetector
 from cry_classifier.training.detector.student import Student
 from cry_classifier.training.export import export_network, load_weights, settle_weights
@@ -41,8 +41,9 @@ def network_files(student: Student, log_mel: Array) -> dict[str, bytes]:
     return files | ({GATE_FILE: _graph(student.gate, log_mel)} if student.gate else {})
 
 
-def learned_file(fingerprints: Iterable[str]) -> dict[str, bytes]:
-    return {LEARNED_FILE: json_text(sorted(fingerprints)).encode()}
+def learned_file(entries: Iterable[str]) -> dict[str, bytes]:
+    """Each entry is a fingerprint or a sketch."""
+    return {LEARNED_FILE: json_text(sorted(entries)).encode()}
 
 
 def detector_info(student: Student, gate_threshold: float, **rest: Any) -> DetectorInfo:

@@ -13,6 +13,7 @@ from cry_classifier.annotations.truth import read_cries
 from cry_classifier.audio.channels import at_peak, loudest
 from cry_classifier.audio.cutting import windows
 from cry_classifier.audio.recording import Recording
+from cry_classifier.audio.sketch import sketches_of
 from cry_classifier.common.errors import InputError, UsageError
 from cry_classifier.common.outputs import Source
 from cry_classifier.common.parallel import parallel_map
@@ -90,7 +91,10 @@ def public_files(sets: Sequence[str], store: Path, copies: Path | None) -> list[
 
 
 def fingerprints_met(files: Sequence[SoundFile], splits: Mapping[str, list[Sound]]) -> set[str]:
-    """Of own recordings and donateacry's, curated copies too, outside the test split."""
+    """Of own recordings and donateacry's, curated copies too, outside the test split.
+
+    Own recordings have their sketches too.
+    """
     # With few own recordings, a sound's group is its file's with the number of a stretch added.
     met = {(s.source, s.group.partition("/")[0]) for name in SEEN_SPLITS for s in splits[name]}
     kept = [f for f in files if f.source in (OWN, CORPUS.name) and (f.source, f.group) in met]
@@ -98,7 +102,8 @@ def fingerprints_met(files: Sequence[SoundFile], splits: Mapping[str, list[Sound
     for corpus in {file.path.parents[1] for file in kept if file.source == CORPUS.name}:
         curated = donateacry.uploads_in(corpus / donateacry.CURATED_FOLDER).items()
         paths += [path for path, upload in curated if (CORPUS.name, upload.uploader) in met]
-    return {Source.of(path).fingerprint for path in paths}
+    own = (file.path for file in kept if file.source == OWN)
+    return {Source.of(path).fingerprint for path in paths} | sketches_of(own)
 
 
 def load_sounds(files: Sequence[SoundFile], recipe: Recipe, jobs: int | None) -> list[Sound]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cry_classifier.annotations.review_truth import ReviewTruth, of_its_kind
@@ -62,7 +62,10 @@ def train_detector(
     if init and source:
         log.info("Fine-tuning needs no public sets, so %s is not read.", source)
     if init:
-        return _tune(Detector.load(init), layers, own, workdir, jobs)
+        start, bundled = Detector.load(init), Detector.load()
+        if start.folder.digest == bundled.folder.digest:  # Release 0.3's copy has no anchor.
+            start = replace(start, folder=bundled.folder)
+        return _tune(start, layers, own, workdir, jobs)
     return _train(validate(Recipe, read_layer("detector"), *layers), own, source, workdir, jobs)
 
 

@@ -15,18 +15,27 @@ MIN_UNITS, MIN_CRIES = 3, 10
 HELPED, HARMED, NO_HELP, UNCLEAR = "helped", "harmed", "did not help", "too little to tell"
 
 
-def compare(pairs: Sequence[Pair]) -> dict[str, Any]:
-    """Each pair is of one unit, such as a child, whose errors go together."""
+def compare(pairs: Sequence[Pair], hand_picked: bool = False) -> dict[str, Any]:
+    """Each pair is of one unit, such as a child, whose errors go together.
+
+    People correct a detector where it errs, and there almost any other does better. So marked time
+    that was `hand_picked` decides nothing, and gives no rate an hour.
+    """
     before, after = (sum((pair[side] for pair in pairs), Agreement()) for side in (0, 1))
     figures: dict[str, Any] = {}
     for name, (old, new) in _both(before, after).items():
         rests = (_both(_less(before, a), _less(after, b)).get(name, (None, None)) for a, b in pairs)
         figures[name] = {"before": old, "after": new, "change": _change(old, new, list(rests))}
-    deciding = "window_f1" if before.true_windows >= max(before.true_events, 1) else "frame_f1"
-    cries = max(before.true_windows, before.true_events)
+    if hand_picked:
+        figures.pop("false_alarms_per_hour", None)
+    deciding, cries = "frame_f1", before.true_events
+    if hand_picked or before.windows:
+        deciding, cries = "window_f1", before.true_windows
     return {
         "windows": before.windows,
         "marked_seconds": round(before.duration, 1),
+        "hand_picked": hand_picked,
+        "cries": cries,
         "agreement": figures,
         "decided_by": deciding,
         "outcome": _outcome(**figures[deciding]) if cries >= MIN_CRIES else UNCLEAR,
@@ -65,7 +74,8 @@ def _change(
         return None
     freedom = len(changes) - 1
     reach = stats.t.ppf(0.975, freedom) * np.sqrt(freedom * np.var(changes))
-    return [round(float(new - old + side * reach), 4) for side in (-1, 1)]
+    low, high = (round(float(new - old + side * reach), 4) for side in (-1, 1))
+    return [low, high] if low < high else None  # Units that all agree do not make it certain.
 
 
 def _outcome(before: float | None, after: float | None, change: list[float] | None) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -45,11 +45,11 @@ def members(units: Mapping[str, list[Marked]]) -> list[Marked]:
 def hold_out(
     durations: Mapping[Marked, Seconds],
     originals: Mapping[Marked, Marked],
-    is_learned: Callable[[str], bool],
+    learned: Container[str],
     share: float,
     seed: int,
 ) -> Split:
-    """Units that share audio stay together. None is held out that the model `is_learned` from.
+    """Units that share audio stay together. None is held out with a fingerprint in `learned`.
 
     The choice never depends on the marks or on any score.
     """
@@ -63,17 +63,17 @@ def hold_out(
     choices[RECORDINGS] = {each: each.name for each in in_order}
     for unit, names in choices.items():
         if len(units := _joined(names, originals)) > 1:
-            return _last_of(unit, units, is_learned, share)
+            return _last_of(unit, units, learned, share)
     (only,) = set(originals.values())
-    if any(is_learned(each.fingerprint) for each in in_order):
+    if any(each.fingerprint in learned for each in in_order):
         return Split(RECORDINGS, {only.name: in_order}, {})
-    return _last_of(STRETCHES, _stretches(only, durations[only]), is_learned, share)
+    return _last_of(STRETCHES, _stretches(only, durations[only]), learned, share)
 
 
 def _last_of(
-    unit: str, units: dict[str, list[Marked]], is_learned: Callable[[str], bool], share: float
+    unit: str, units: dict[str, list[Marked]], learned: Container[str], share: float
 ) -> Split:
-    new = [name for name, own in units.items() if not any(is_learned(r.fingerprint) for r in own)]
+    new = [name for name, own in units.items() if not any(r.fingerprint in learned for r in own)]
     count = min(max(round(share * len(units)), share > 0), len(units) - 1)
     held_out = {name: units[name] for name in new[max(len(new) - count, 0) :]}
     return Split(unit, {n: own for n, own in units.items() if n not in held_out}, held_out)

@@ -30,6 +30,8 @@ class Marked:
     start: datetime | None
     marks: ReviewedMarks
     """With `observed` None, all of it is marked, and its `duration` is not to be trusted."""
+    is_reviewed: bool = False
+    """Whether the marks are a review's, whose corrected stretches were picked by hand."""
 
 
 def marked_recordings(
@@ -81,7 +83,15 @@ def _with_marks(recording: StudyRecording, truth: Truth) -> Marked:
 
 def _reviewed(truth: ReviewTruth) -> dict[str, Marked]:
     return {
-        key: Marked(Path(r.path), r.name, key, r.child or UNNAMED_CHILD, r.start_time, marks)
+        key: Marked(
+            Path(r.path),
+            r.name,
+            key,
+            r.child or UNNAMED_CHILD,
+            r.start_time,
+            marks,
+            is_reviewed=True,
+        )
         for key, r in Review(truth.path).recordings.items()
         if (marks := truth.reviewed.get(key))
     }

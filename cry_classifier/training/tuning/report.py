@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from cry_classifier.common.text import printable, some_of
+from cry_classifier.inference.model_folder import BUNDLED, ModelFolder
 from cry_classifier.training.detector.card import markdown_table
 from cry_classifier.training.tuning import comparison
 from cry_classifier.training.tuning.holding_out import CHILDREN, DAYS, RECORDINGS, STRETCHES
@@ -21,9 +22,17 @@ OUTCOMES = {
     comparison.HELPED: "Fine-tuning helped: {} rose by more than chance explains.",
     comparison.HARMED: "Fine-tuning made it worse: {} fell. Keep the starting model.",
     comparison.NO_HELP: "Fine-tuning did not help: {} is no higher. Keep the starting model.",
-    comparison.UNCLEAR: "Too little was held out to tell whether fine-tuning helped, going by {}. "
-    "Review more, or add recordings.",
+    comparison.UNCLEAR: "There is too little to tell whether fine-tuning helped: {} rose, but that "
+    "may be chance. Judge or mark more, or add recordings.",
 }
+TOO_FEW_CRIES = (
+    "There is too little to tell whether fine-tuning helped: that takes {} held-out {}, and there "
+    "are {}. Judge or mark more, or add recordings."
+)
+HAND_PICKED_CAVEAT = (
+    "The frame and event figures are of the stretches corrected by hand. Those tend to be where "
+    "the starting model erred, which favours any other, so they decide nothing."
+)
 NOTHING_HELD_OUT = (
     "Nothing was held out, so there is no telling whether fine-tuning helped. That needs "
     "tuning.held_out above 0, and recordings that the starting model did not learn from."
@@ -47,7 +56,9 @@ def comparison_table(figures: dict[str, Any]) -> list[list[str]]:
 
     rows = [["Held out", "Before", "After", "Change (95%)"]]
     for name, each in figures["agreement"].items():
-        change = "{:+.2f} to {:+.2f}".format(*each["change"]) if each["change"] else "n/a"
+        change = "none" if each["before"] == each["after"] is not None else "n/a"
+        if each["change"]:
+            change = "{:+.2f} to {:+.2f}".format(*each["change"])
         rows.append([_spelled(name), cell(each["before"]), cell(each["after"]), change])
     return rows
 
@@ -62,18 +73,29 @@ def conclusions(figures: dict[str, Any]) -> list[str]:
         if figures["interval_unit"] != figures["unit"]:
             basis += f", and hold for these {figures['unit']} only"
         basis += "."
-    outcome = OUTCOMES[figures["outcome"]].format(_spelled(figures["decided_by"]))
-    return [basis, *[AUDIT_CAVEAT] * bool(figures["windows"]), outcome]
+    caveats = [HAND_PICKED_CAVEAT] * bool(figures["hand_picked"] and figures["marked_seconds"])
+    caveats += [AUDIT_CAVEAT] * bool(figures["windows"])
+    return [basis, *caveats, _outcome_line(figures)]
 
 
-def tuned_card(figures: dict[str, Any], start: str, threshold: float, is_anchored: bool) -> str:
+def _outcome_line(figures: dict[str, Any]) -> str:
+    if figures["cries"] >= comparison.MIN_CRIES:
+        return OUTCOMES[figures["outcome"]].format(_spelled(figures["decided_by"]))
+    unit = "cries" if figures["decided_by"] == "frame_f1" else "audited windows with crying"
+    return TOO_FEW_CRIES.format(comparison.MIN_CRIES, unit, figures["cries"])
+
+
+def tuned_card(
+    figures: dict[str, Any], start: ModelFolder, threshold: float, is_anchored: bool
+) -> str:
     results = [_inert(held_out_line(figures))]
     if figures["held_out"]:
         results += [markdown_table(comparison_table(figures)), *conclusions(figures)]
     examples, anchor = figures["examples"], "its own examples, which protects other sounds little"
     if is_anchored:
-        anchor = "the starting model's summary of the sounds that it was trained on"
+        anchor = "the starting model's summary of its original training sounds"
     trained_on = some_of(figures["trained_on"], MOST_NAMED)
+    origin = "the bundled detector" if start.name == BUNDLED else "another detector"
     paragraphs = "\n\n".join(results)
     return f"""# Fine-tuned cry detector
 
@@ -81,7 +103,7 @@ Finds infant crying. It misses some cries, and is neither a medical nor a safety
 
 ## What was done
 
-It began as the detector {start}, whose card credits its data. Its later layers were then
+It began as {origin} ({start.digest}), whose card credits its data. Its later layers were then
 fitted to {examples["cries"]} examples with crying and {examples["others"]} without, of up to a \
 second each. They came from these {figures["unit"]}: {_inert(trained_on)}.
 
@@ -94,7 +116,7 @@ Nothing that was held out was used to fit or choose anything.
 {paragraphs}
 
 This model was not measured on any other sound. `model.json` holds the settings, and `learned.json`
-the fingerprints of the recordings that it learned from.
+a fingerprint and a sketch of each recording that it learned from. They hold no words or voices.
 """
 
 

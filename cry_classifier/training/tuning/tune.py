@@ -9,14 +9,15 @@ from typing import Any
 
 from cry_classifier.annotations.agreement import Agreement
 from cry_classifier.annotations.annotation import Annotation
+from cry_classifier.audio.sketch import sketches_of
 from cry_classifier.common.errors import InputError
 from cry_classifier.common.parallel import parallel_map
 from cry_classifier.common.progress import track
 from cry_classifier.config.recipe import Recipe
 from cry_classifier.features.mel import FRONT_END_FILE
 from cry_classifier.inference.detector import Detector, DetectorInfo
-from cry_classifier.inference.model_folder import write_model_folder
-from cry_classifier.training.detector.anchor import ANCHOR_FILE, Anchor
+from cry_classifier.inference.model_folder import ANCHOR_FILE, write_model_folder
+from cry_classifier.training.detector.anchor import Anchor
 from cry_classifier.training.detector.packaging import (
     detector_info,
     learned_file,
@@ -47,7 +48,8 @@ def tune_detector(
     before = _found_by(start, recordings, jobs)
     durations = {each: before[each.fingerprint].duration for each in recordings}
     originals = find_copies(durations)
-    split = hold_out(durations, originals, start.learned_from, recipe.tuning.held_out, recipe.seed)
+    known = {r.fingerprint for r in recordings if start.learned_from(r.fingerprint, r.path)}
+    split = hold_out(durations, originals, known, recipe.tuning.held_out, recipe.seed)
     examples = examples_of(members(split.train), before, start.rate, recipe.seed)
     if not examples:
         raise InputError("Too little is marked to learn from. Mark or review more.")
@@ -61,8 +63,8 @@ def tune_detector(
         )
     info, files = _fit(recipe, start, examples, anchor, run)
     heard = {originals.get(each, each).fingerprint for each in members(split.train)}
-    learned = {each.fingerprint for each in recordings if originals[each].fingerprint in heard}
-    files |= learned_file(start.learned | learned)
+    learned = {r.fingerprint: r.path for r in recordings if originals[r].fingerprint in heard}
+    files |= learned_file({*start.learned, *learned, *sketches_of(learned.values())})
     files |= {ANCHOR_FILE: stored.to_bytes()} if stored else {}
 
     with TemporaryDirectory() as scratch:
@@ -75,7 +77,7 @@ def tune_detector(
         "examples": {"cries": cries, "others": len(examples) - cries}
     }
     info = info.model_copy(update={"figures": figures})
-    card = tuned_card(figures, start.folder.digest, info.threshold, anchor is not None)
+    card = tuned_card(figures, start.folder, info.threshold, anchor is not None)
     write_model_folder(run / "model", "detector", info, files, card)
     return info
 
@@ -119,11 +121,12 @@ def _compared(
         return sum((Agreement.between(found[r.fingerprint], r.marks) for r in unit), Agreement())
 
     kind, units = split.for_intervals(durations, MIN_UNITS)
+    pairs = [(agreement(before, unit), agreement(after, unit)) for unit in units]
     return {
         "unit": split.unit,
         "trained_on": sorted(split.train),
         "held_out": sorted(split.held_out),
         "interval_unit": kind,
         "interval_units": len(units),
-        **compare([(agreement(before, unit), agreement(after, unit)) for unit in units]),
+        **compare(pairs, hand_picked=any(each.is_reviewed for each in durations)),
     }

@@ -3,6 +3,7 @@ import pytest
 
 from cry_classifier import Agreement
 from cry_classifier.training.tuning.comparison import compare
+from cry_classifier.training.tuning.report import comparison_table, conclusions
 
 
 def child(false_alarms, cries=20):
@@ -36,3 +37,23 @@ def test_the_interval_covers_the_true_change_when_children_differ():
         low, high = compare(pairs)["agreement"]["window_false_alarm_share"]["change"]
         covered += low <= 0.25 - 0.5 <= high
     assert 180 <= covered < 200
+
+
+def test_stretches_picked_by_hand_decide_nothing():
+    def stretches(found):
+        return Agreement(30, found, true_seconds=10, shared_seconds=found, true_events=10)
+
+    pairs = [(stretches(0), stretches(found)) for found in (5, 6, 7)]
+    assert compare(pairs)["outcome"] == "helped"
+    picked = compare(pairs, hand_picked=True)
+    assert picked["outcome"] == "too little to tell"
+    assert "false_alarms_per_hour" not in picked["agreement"]
+    *_, caveat, outcome = conclusions(picked | {"interval_units": 0})
+    assert "decide nothing" in caveat
+    assert "10 held-out audited windows with crying, and there are 0" in outcome
+
+
+def test_no_interval_claims_certainty():
+    figures = compare([(child(10), child(count)) for count in (1, 2, 3)])
+    assert figures["agreement"]["window_recall"]["change"] is None
+    assert ["window recall", "1.00", "1.00", "none"] in comparison_table(figures)

@@ -19,7 +19,7 @@ def marked(name, child="ann", day=None, marks=None):
 
 def split_of(recordings, copies=(), learned=()):
     originals = {each: each for each in recordings} | dict(copies)
-    return hold_out(dict.fromkeys(recordings, 100), originals, set(learned).__contains__, 0.3, 0)
+    return hold_out(dict.fromkeys(recordings, 100), originals, set(learned), 0.3, 0)
 
 
 def test_whole_children_are_held_out():

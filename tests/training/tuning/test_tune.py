@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from builders import RATE, cry, crying, own_recordings, review_of, save, wail
 import cry_classifier as api
 from cry_classifier.annotations.agreement import ReviewedMarks
 from cry_classifier.annotations.review_truth import of_its_kind
+from cry_classifier.audio.sketch import sketches_of
 from cry_classifier.common.outputs import Source
 from cry_classifier.training.tuning.examples import examples_of
 from cry_classifier.training.tuning.listening import find_cries
@@ -71,12 +73,42 @@ def test_figures_on_learned_audio_are_marked_and_kept_apart(tuned):
     assert {Path(row.split(",")[0]).parent.name for row in from_scores if "False" in row} == {*new}
 
 
+def test_a_converted_copy_of_learned_audio_is_marked_and_never_held_out(tuned, tmp_path):
+    _, model, _ = tuned
+    for n in range(10):
+        save(tmp_path / f"new/kid{n}/night.ogg", night(n) / 2)
+        (tmp_path / f"new/kid{n}/night.txt").write_text("2\t3\tcry\n")
+    truth, held_out = api.Truth("new"), model.info.figures["held_out"]
+    found = api.detect("new", model=model, truth=truth, jobs=1)
+    assert [Path(each.file).parent.name for each in found if not each.learned] == held_out
+    again = api.train_detector(overrides=[QUICK, "seed=1"], init=model, audio=["new"], truth=truth)
+    assert again.info.figures["held_out"] == held_out
+
+
+def test_the_bundled_detector_of_release_0_3_is_the_same_model(tmp_path, caplog):
+    """It had neither an anchor nor a record of what it learned."""
+    old = Path(shutil.copytree(api.Detector.load(), tmp_path / "old"))
+    index = json.loads((old / "model.json").read_bytes())
+    for name in ("learned.json", "anchor.safetensors"):
+        (old / name).unlink()
+        del index["files"][name]
+    (old / "model.json").write_text(json.dumps(index))
+    review = study(tmp_path, 2)
+    cry("detect", "study/kid0", "--model=old", "--scores", "--out=out")
+    (line,) = cry("detect", "out", "--model=bundled", "--json").lines
+    assert line["provenance"]["digest"] == "cd332ec34bac89c8"
+    tuned = api.train_detector(overrides=[QUICK], init=old, truth=api.Truth(review))
+    assert "no summary" not in caplog.text
+    assert "the bundled detector" in (tuned.model / "MODEL_CARD.md").read_text()
+
+
 def test_a_chain_remembers_what_was_learned_and_plain_marks_work(tuned, tmp_path):
     _, first, _ = tuned
     own_recordings(tmp_path / "own", 3)
     options = ("--audio=own", "--truth=own", "--set=public_data=false", f"--set={QUICK}", "--json")
     (line,) = cry("train-detector", "--init", first.folder.path, *options).lines
     added = {Source.of(tmp_path / f"own/{n}.wav").fingerprint for n in (0, 1)}
+    added |= sketches_of(f"own/{n}.wav" for n in (0, 1))
     assert api.Detector.load(line["model"]).learned == first.learned | added
     assert (line["figures"]["held_out"], line["figures"]["marked_seconds"]) == (["2.wav"], 20)
     assert line["figures"]["outcome"] == "too little to tell"
