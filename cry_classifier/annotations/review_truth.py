@@ -54,8 +54,8 @@ class ReviewTruth(Truth):
         known = self.check_knows_any(recordings, sources)
         log.warning(
             "The review covers parts of %d of these %d recordings, and the figures describe those "
-            "parts only. An audit draws most where the scores are high, so they are not the "
-            "study's figures: `cry review --figures` gives those.",
+            "parts only. Corrected stretches are picked by hand, and an audit draws most where the "
+            "scores are high, so they are not the study's: `cry review --figures` gives those.",
             known,
             len(recordings),
         )
