@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from cry_classifier.annotations.review import Answer, Verdict
+from cry_classifier.annotations.review import Answer, Correction, Verdict
 from cry_classifier.common.errors import CryError
 from cry_classifier.common.units import Seconds, Span
 from cry_classifier.review.page.clips import Clips
@@ -95,8 +95,11 @@ class Routes:
         return Response(self._clips.wav(recording, start, end), media_type="audio/wav")
 
     def timeline(self, recording: str, threshold: float | None = None) -> Json:
-        timeline = self._session.timeline(recording)
+        session, timeline = self._session, self._session.timeline(recording)
+        made = reversed(session.review.entries(Correction, recording))
+        last = next((each for each in made if each.reviewer == session.reviewer), None)
         return {
+            "last": last and {"id": last.id, "span": {"start": last.start, "end": last.end}},
             "cries": [
                 {"start": cry.start, "end": cry.end, "corrected": cry.by_hand, "label": cry.label}
                 for cry in timeline.cries(threshold)

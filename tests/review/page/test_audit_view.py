@@ -56,6 +56,24 @@ def test_a_held_key_answers_once(open_tab, study):
     assert stored(study) == ["cry", "not a cry"]
 
 
+def test_a_double_click_answers_once(open_tab, study):
+    tab = start(open_tab())
+    tab.get_by_role("button", name="Not a cry").click()
+    ready(tab, 1)
+    tab.mouse.down(click_count=2)
+    tab.mouse.up(click_count=2)
+    tab.keyboard.press("c")
+    ready(tab, 2)
+    assert stored(study) == ["not a cry", "cry"]
+
+
+def test_a_tab_of_an_earlier_run_asks_for_the_new_address(open_tab, served):
+    tab = start(open_tab())
+    served._guard.token = "that of another run"
+    tab.keyboard.press("c")
+    expect(tab.get_by_role("alertdialog")).to_contain_text("Open the new address")
+
+
 def test_by_mouse_and_touch_on_a_phone(open_tab, study):
     tab = open_tab()
     tab.set_viewport_size({"width": 360, "height": 700})

@@ -65,6 +65,16 @@ def test_by_keyboard(tab, session, marks):
     assert not session.verdicts
 
 
+def test_a_slip_can_be_undone_after_a_reload(tab, marks):
+    saves(tab, lambda: press(tab, "v", "d"))
+    tab.reload()
+    shows(tab, 0)
+    frame(tab)
+    press(tab, "z")
+    shows(tab, 6)
+    assert not marks().observed_spans
+
+
 def test_by_mouse(tab, marks):
     box = tab.locator(".timeline").bounding_box()
 

@@ -29,7 +29,7 @@ def test_labelling_and_export(open_tab, study):
     expect(tab.locator("h1")).to_have_text("ben/nap.wav")
 
     tab.get_by_role("button", name="Export table").click()
-    expect(tab.locator(".footnote")).to_contain_text("labels.csv")
+    expect(tab.locator(".footnote")).to_contain_text("labels.csv. Give it to cry prepare --config")
     rows = csv.DictReader((study / "cry-review/labels.csv").read_text("utf-8-sig").splitlines())
     assert [
         (row["group"], row["label"], round(float(row["start"])), round(float(row["end"])))

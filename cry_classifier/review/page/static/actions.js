@@ -44,15 +44,18 @@ function isTaken({ target, key }) {
 export class Actions {
   list = [];
 
-  /** Returns the action's button. A held key acts only once, unless it `repeats`. */
-  add(label, keys, run, { style = "plain", repeats = false, text = label } = {}) {
+  /**
+   * Returns the action's button. A held key acts only once, unless it `repeats`.
+   * If it `answers`, so does a double click, which would also answer for the next sound.
+   */
+  add(label, keys, run, { style = "plain", repeats = false, answers = false, text = label } = {}) {
     const button = element(
       `button.${style}`,
       {
         type: "button",
         "aria-label": label,
         title: text !== label && label,
-        onclick: run,
+        onclick: ({ detail: clicks }) => (answers && clicks > 1) || run(),
         // With the focus on it, Space would press it again, and not play.
         onmousedown: (event) => (event.preventDefault(), document.activeElement.blur()),
       },

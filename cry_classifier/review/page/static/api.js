@@ -5,6 +5,7 @@ export class Refusal extends Error {}
 
 const UNREACHABLE =
   "The server cannot be reached. If it has stopped, run cry review again and open the new address.";
+const RESTARTED = "The server was started again. Open the new address that cry review printed.";
 
 export async function request(path, query = {}, options = {}) {
   let response;
@@ -14,6 +15,7 @@ export async function request(path, query = {}, options = {}) {
     throw new Error(UNREACHABLE);
   }
   if (response.ok) return response;
+  if (response.status === 403) throw new Refusal(RESTARTED);
   const said = await response
     .json()
     .catch(() => ({ error: "The server failed. See its terminal." }));

@@ -23,7 +23,10 @@ export class Audit {
 
   constructor() {
     const answer = (label, keys, style) =>
-      this.actions.add(label, keys, () => this.#judge(label.toLowerCase()), { style });
+      this.actions.add(label, keys, () => this.#judge(label.toLowerCase()), {
+        style,
+        answers: true,
+      });
     this.answers = [
       answer("Cry", ["c", "1"], "cry"),
       answer("Not a cry", ["n", "2"], "calm"),

@@ -60,12 +60,7 @@ export class Figures {
       element(
         "div.pair",
         {},
-        sweep.length > 0 &&
-          card(
-            "Other thresholds",
-            "Estimated from the same verdicts.",
-            sweepChart(sweep, figures.provenance.rules.threshold),
-          ),
+        sweep.length > 0 && thresholds(figures),
         element("div.stack", {}, cry_minutes && crying(figures), reviewers(figures.reviewers)),
       ),
       children(figures.children),
@@ -134,6 +129,17 @@ function tile(name, estimate) {
   );
 }
 
+function thresholds({ sweep, provenance: { rules } }) {
+  const weak = rules.weak_gap
+    ? " The figures above also count weak cries beside sure ones, which --threshold leaves out."
+    : "";
+  return card(
+    "Other thresholds",
+    `Estimated from the same verdicts.${weak}`,
+    sweepChart(sweep, rules.threshold),
+  );
+}
+
 const crying = ({
   cry_minutes: corrected,
   detected_minutes: detected,
@@ -152,7 +158,7 @@ const crying = ({
     element(
       "p.row.apart",
       {},
-      "Counting whole seconds",
+      "Counting any second with a cry",
       element("span", {}, withInterval(whole, minutes)),
     ),
   );

@@ -59,7 +59,7 @@ export class Label {
         "div.row.centred",
         {},
         this.stage.buttons,
-        add("No class", ["0"], () => this.#give(null)),
+        add("No class", ["0"], () => this.#give(null), { answers: true }),
         this.undoButton,
       ),
       element(
@@ -144,8 +144,11 @@ export class Label {
       this.#answers.dataset.classes = offered;
       this.actions.remove([...this.#answers.children]);
       const buttons = this.#classes.map((name, index) =>
-        this.actions.add(name, index < 9 ? [`${index + 1}`] : [], () =>
-          this.#alone(() => this.#give(name)),
+        this.actions.add(
+          name,
+          index < 9 ? [`${index + 1}`] : [],
+          () => this.#alone(() => this.#give(name)),
+          { answers: true },
         ),
       );
       fill(
@@ -223,7 +226,7 @@ export class Label {
       "The table is ",
       element("code", {}, path),
       ". Give it to ",
-      element("code", {}, "cry prepare --source"),
+      element("code", {}, "cry prepare --config pretrained --source"),
       ".",
     );
   }

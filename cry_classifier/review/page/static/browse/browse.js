@@ -30,7 +30,6 @@ export class Browse {
   #overview = element("canvas.overview", { role: "img", "aria-label": "The whole recording" });
   #readout = element("p.readout");
   #found = element("span.found");
-  #done = [];
   #queue = Promise.resolve();
   #isDrawDue = false;
   #loadScores = latestOnly(Scores.load);
@@ -95,6 +94,7 @@ export class Browse {
       scores,
       view: new Viewport(duration, redraw),
       tiles: new Tiles(id, redraw),
+      last: null,
       cries: [],
       checked: [],
       unheard: [],
@@ -125,7 +125,7 @@ export class Browse {
     drawOverview(this.#overview, state);
     drawTimeline(this.#timeline, state);
     this.#readout.textContent = selection ? describe(selection) : timecode(state.cursor, 2);
-    this.controls.update(state, this.#done.length > 0);
+    this.controls.update(state, Boolean(state.last));
   }
 
   /** A stretch, which has a `cry` if it is one; or null. */
@@ -195,12 +195,12 @@ export class Browse {
 
   /** Saves the correction that `change` makes of the selection, after those that are under way. */
   correct(change) {
-    const [{ state }, { selection }, { current }] = [this, this.state, this.picker];
+    const [{ state }, { selection }] = [this, this.state];
     this.#inTurn(async () => {
       const made = selection && change(selection, state.cries);
       if (!made || made.end - made.start < SHORTEST) return;
       const saved = await save("correct", { recording: state.recording, ...made });
-      if (saved) this.#done.push({ id: saved.id, recording: current, span: made });
+      if (saved) state.last = { id: saved.id, span: made };
       const hasMovedOn = !(state.selection?.start < made.end && state.selection.end > made.start);
       if (saved && !hasMovedOn) {
         const [[start, end] = [], ...more] = made.cries;
@@ -228,15 +228,14 @@ export class Browse {
     });
   }
 
+  /** Takes back this reviewer's last correction of this recording, whenever it was made. */
   undo() {
+    const { state } = this;
     this.#inTurn(async () => {
-      const last = this.#done.at(-1);
+      const { last } = state;
       if (!last || !(await save("undo", { undoes: last.id }))) return;
-      this.#done.pop();
-      await (last.recording === this.picker.current
-        ? this.refresh()
-        : this.picker.choose(last.recording));
-      this.state?.view.reveal(last.span.start, last.span.end);
+      await this.refresh();
+      state.view.reveal(last.span.start, last.span.end);
     });
   }
 
