@@ -31,24 +31,9 @@ def diary(
     child: options.Child = None,
     start: options.Start = None,
     date_order: options.DateOrder = None,
-    use_modified_time: Annotated[
-        bool,
-        Option("--use-modified-time", help="A file with no start ended when it was last changed."),
-    ] = False,
-    timezone: Annotated[
-        str | None,
-        Option(
-            "--timezone",
-            "--tz",
-            metavar="ZONE",
-            help="Where the children are, as in Europe/Paris. "
-            "[default: as the recordings state, or this computer's]",
-        ),
-    ] = None,
-    recorder_timezone: Annotated[
-        str | None,
-        Option(metavar="ZONE", help="The recorders' clocks, if they kept another, such as UTC."),
-    ] = None,
+    use_modified_time: options.UseModifiedTime = False,
+    timezone: options.Timezone = None,
+    recorder_timezone: options.RecorderTimezone = None,
     day_start: Annotated[
         str, Option(metavar="HOUR", help="The hour at which a day begins, as in 7 or 07:00.")
     ] = "0",

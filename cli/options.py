@@ -98,6 +98,24 @@ Start = Annotated[
     Option(metavar="TIME", help="When the one recording began, as in '2026-03-01 21:30'."),
 ]
 DateOrder = Annotated[DateOrders | None, Option(help="How to read a date such as 01-03-2026.")]
+UseModifiedTime = Annotated[
+    bool,
+    Option("--use-modified-time", help="A file with no start ended when it was last changed."),
+]
+Timezone = Annotated[
+    str | None,
+    Option(
+        "--timezone",
+        "--tz",
+        metavar="ZONE",
+        help="Where the children are, as in Europe/Paris. "
+        "[default: as the recordings state, or this computer's]",
+    ),
+]
+RecorderTimezone = Annotated[
+    str | None,
+    Option(metavar="ZONE", help="The recorders' clocks, if they kept another, such as UTC."),
+]
 
 HERE = Path()
 

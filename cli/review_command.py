@@ -40,6 +40,9 @@ def review(
     child: options.Child = None,
     start: options.Start = None,
     date_order: options.DateOrder = None,
+    use_modified_time: options.UseModifiedTime = False,
+    timezone: options.Timezone = None,
+    recorder_timezone: options.RecorderTimezone = None,
     model: options.Model = None,
     verifier: options.Verifier = None,
     threshold: options.Threshold = None,
@@ -52,6 +55,8 @@ def review(
 
     from .review_views import show_figures
 
+    if reviews := list(filter(is_review, paths)) if not out else []:
+        raise UsageError(f"{reviews[0]} is a review. Give the audio, and the review as --out.")
     serves = not (figures or export)
     if serves:
         require_extra("review")
@@ -71,12 +76,16 @@ def review(
             child=child,
             start=who.given_start,
             date_order=who.date_order,
+            use_modified_time=use_modified_time,
+            timezone=timezone,
+            recorder_timezone=recorder_timezone,
         )
         batch = Batch(session.failures, as_json=False)  # A program waits for the address.
         list(batch)
         if export:
             written = str(session.export_labels(export))
-            emit_json({"labels": written}) if as_json else say(f"Wrote {written}.")
+            advice = f"Wrote {written}. Give it to `cry prepare --config pretrained --source`."
+            emit_json({"labels": written}) if as_json else say(advice)
         if figures:
             found = session.figures()
             emit_json(found.to_json()) if as_json else show_figures(found)

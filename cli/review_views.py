@@ -9,10 +9,15 @@ AGREEMENT = {"precision": "Precision", "recall": "Recall", "f1": "F1", "kappa": 
 
 
 def show_figures(figures: Figures) -> None:
+    made_by = figures.provenance
     show(
         f"Verdicts: {figures.verdicts}, and {figures.unsure} unsure. Recordings: "
-        f"{figures.recordings}, of {figures.recorded_minutes / 60:.1f} hours in all."
+        f"{figures.recordings}, with {figures.recorded_minutes / 60:.1f} hours in all."
     )
+    verified = f", verified by {made_by.verifier}" if made_by.verifier else ""
+    show(f"Model: {made_by.model}, at a threshold of {made_by.rules.threshold:g}{verified}.")
+    if made_by.rules.weak_gap:
+        show("Weak cries beside sure ones count too. A --threshold, as in the sweep, drops them.")
     if waiting := figures.recordings_waiting:
         show(f"Recordings left out until the audit has caught up with them: {waiting}.", "yellow")
     if learned := figures.recordings_learned_from:
@@ -31,7 +36,7 @@ def show_figures(figures: Figures) -> None:
             ),
             ["Minutes detected", f"{figures.detected_minutes:.1f}", ""],
             ["Minutes corrected", *_cells(figures.cry_minutes, 1)],
-            ["Minutes in whole seconds", *_cells(figures.minutes_with_crying, 1)],
+            ["Minutes, any second with a cry", *_cells(figures.minutes_with_crying, 1)],
         ]
     )
     if len(figures.children) > 1:

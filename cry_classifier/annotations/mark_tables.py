@@ -8,7 +8,7 @@ from cry_classifier.annotations.annotation import Annotation
 from cry_classifier.annotations.events import CRY, Event
 from cry_classifier.common.errors import InputError
 from cry_classifier.common.tables import Header, find_header, table_rows
-from cry_classifier.common.text import FORMULA_STARTS, folded
+from cry_classifier.common.text import folded
 from cry_classifier.common.times import TimeColumn, decimal_marks
 
 BEGIN, END, OFFSET = "begin time (s)", "end time (s)", "file offset (s)"
@@ -63,16 +63,9 @@ def table_annotations(path: Path, text: str, header: Header) -> list[Annotation]
             label = CRY if label == "Y" else label or "NA"
         # Raven lists a selection once for each view of it.
         events[file or next(iter(events))][Event(first, last, label=label)] = None
-    return [Annotation(events=list(marks), file=_as_typed(file)) for file, marks in events.items()]
+    return [Annotation(events=list(marks), file=file) for file, marks in events.items()]
 
 
 def _label_column(names: list[str], raven: bool) -> str | None:
     added = (name for name in names if raven and not MEASUREMENT.fullmatch(name))
     return next((name for name in LABEL_COLUMNS if name in names), next(added, None))
-
-
-def _as_typed(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running it."""
-    return (
-        cell[1:] if cell.startswith("'") and cell[1:].lstrip().startswith(FORMULA_STARTS) else cell
-    )

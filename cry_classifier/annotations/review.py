@@ -6,7 +6,7 @@ import math
 import os
 import secrets
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -51,6 +51,8 @@ class ReviewedRecording(Entry):
     """Recordings that joined the audit together have the same number, from 0."""
     drawn_by: str = ""
     """Names the model and rules whose scores put its windows into strata."""
+    stated: list[str] = field(default_factory=list)
+    """Which of "child" and "start" a table or an option gave. Later runs keep those."""
 
     @property
     def start_time(self) -> datetime | None:
@@ -142,7 +144,7 @@ class Review:
             raise UsageError(f"{folder} holds no review. `cry review` makes one.")
         self._entries: dict[str, AnyEntry] = {}
         self._index: dict[tuple[type, str | None], list[Any]] = {}
-        self._bytes_read = self._lines_read = 0
+        self._last_line, self._bytes_read, self._lines_read = b"", 0, 0
         self.refresh()
         seeds = {header.seed for header in self.entries(_Header)}
         if len(seeds) != 1:
@@ -183,13 +185,17 @@ class Review:
 
     def refresh(self) -> None:
         with self.path.open("rb") as file:
-            file.seek(self._bytes_read)
+            file.seek(self._bytes_read - len(self._last_line))
+            if file.read(len(self._last_line)) != self._last_line:  # A copy was put in its place.
+                self._entries, self._last_line = {}, b""
+                self._bytes_read = self._lines_read = file.seek(0)
             lines = file.readlines()
         for line in lines:
             entry = self._parsed(line) if line.strip() else None
             if not line.endswith(b"\n") and entry is None:
                 break  # It may still be being written.
             self._bytes_read += len(line)
+            self._last_line = line
             self._lines_read += line.endswith(b"\n")
             if entry:
                 self._entries.setdefault(entry.id or repr(entry), entry)
@@ -219,10 +225,16 @@ class Review:
     @property
     def recordings(self) -> dict[str, ReviewedRecording]:
         """By fingerprint, with absolute paths."""
-        return {each.recording: self._located(each) for each in self.entries(ReviewedRecording)}
+        keys = dict.fromkeys(each.recording for each in self.entries(ReviewedRecording))
+        return {key: self._located(key) for key in keys}
 
-    def _located(self, recording: ReviewedRecording) -> ReviewedRecording:
-        return replace(recording, path=os.path.normpath(self.folder / recording.path))
+    def _located(self, recording: str) -> ReviewedRecording:
+        """The latest entry whose file is here: a joined copy's paths are another computer's."""
+        entries = [
+            replace(each, path=os.path.normpath(self.folder / each.path))
+            for each in reversed(self.entries(ReviewedRecording, recording))
+        ]
+        return next((each for each in entries if os.path.isfile(each.path)), entries[0])  # noqa: PTH113
 
     def verdicts(self, recording: str | None = None) -> list[Verdict]:
         """Each reviewer's last word on each window."""
@@ -244,7 +256,7 @@ class Review:
         for each in self.entries(Correction, recording):
             checked.append((each.start, each.end))
             cries = merged([*without(cries, checked[-1:]), *each.cries])
-        known = self._located(self.entries(ReviewedRecording, recording)[-1])
+        known = self._located(recording)
         return Annotation.of_cries(
             cries,
             observed=merged(checked),

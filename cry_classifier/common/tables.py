@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cry_classifier.common.errors import InputError
-from cry_classifier.common.text import folded
+from cry_classifier.common.text import FORMULA_STARTS, folded
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 50
@@ -45,13 +45,20 @@ def table_rows(table: Path, text: str, header: Header) -> Iterator[tuple[int, li
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=False)
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = [_as_typed(cell.strip()) for cell in row]
             if any(cells[len(header.names) :]):
                 raise csv.Error("it has more cells than the header; quote text with a separator")
             if any(cells) and cells != header.names:
                 yield header.line + reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"{table}, line {header.line + reader.line_num}: {error}.") from error
+
+
+def _as_typed(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it."""
+    return (
+        cell[1:] if cell.startswith("'") and cell[1:].lstrip().startswith(FORMULA_STARTS) else cell
+    )
 
 
 def words_of(name: str) -> list[str]:

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -22,7 +22,7 @@ from cry_classifier.study.listing import Saved, Zones, listings_at, read_listing
 from cry_classifier.study.recordings import StudyRecording, find_recordings
 from cry_classifier.study.result import Result
 from cry_classifier.study.results import results_of
-from cry_classifier.study.starts import DateOrder, Start, parse_start
+from cry_classifier.study.starts import DateOrder, Start, parse_start, start_by_modification
 
 Item: TypeAlias = StudyRecording | Saved | Result
 
@@ -160,8 +160,7 @@ class Inputs:
     def _with_start(self, result: Result | Failure) -> Result | Failure:
         if isinstance(result, Failure) or result.recording.start or not self.who.use_modified_time:
             return result
-        ended = datetime.fromtimestamp(result.recording.path.stat().st_mtime, UTC)
-        start = Start(ended - timedelta(seconds=result.duration), "its modification time")
+        start = start_by_modification(result.recording.path, result.duration)
         return replace(result, recording=replace(result.recording, start=start))
 
 

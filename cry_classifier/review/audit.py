@@ -1,85 +1,36 @@
 """A review's verdicts beside a detector's results, which need not be those that drew the sample."""
 
-import logging
-import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 
-from cry_classifier.annotations.review import Entry, Review, ReviewedRecording
+from cry_classifier.annotations.review import Review
 from cry_classifier.common.errors import InputError
-from cry_classifier.common.progress import track
 from cry_classifier.common.storage import short_digest
-from cry_classifier.common.text import printable
 from cry_classifier.common.units import Array, Seconds
-from cry_classifier.review.estimates import (
-    Estimator,
-    Tally,
-    cells_of,
-)
+from cry_classifier.review.estimates import Estimator, Tally, cells_of
 from cry_classifier.review.sampling import Sample, Window
 from cry_classifier.review.windows import Windows, seconds_in_windows
 from cry_classifier.study.result import Result
-
-log = logging.getLogger(__name__)
 
 Stretch = tuple[str, Seconds, Seconds]
 """A recording's fingerprint, and a start and an end in it."""
 
 
-def enrol(review: Review, results: Mapping[str, Result]) -> None:
-    """Add the recordings that are new to the review, and note those that have moved."""
-    known = review.recordings
-    intake = max((each.intake + 1 for each in known.values()), default=0)
-    entries = []
-    for fingerprint, result in track(results.items(), "Sampling", len(results)):
-        recording, before = result.recording, known.get(fingerprint)
-        path = recording.path.parent.resolve() / recording.path.name
-        now = ReviewedRecording(
-            recording=fingerprint,
-            name=recording.name,
-            path=str(path),
-            child=recording.child,
-            start=recording.start.time.isoformat() if recording.start else None,
-            duration=result.duration,
-            intake=before.intake if before else intake,
-            drawn_by=before.drawn_by if before else _key(result),
-        )
-        if before is None:
-            _windows(review, result, now.drawn_by)
-        if before is None or replace(before, **vars(Entry())) != now:
-            entries.append(replace(now, path=path_from(review.folder, path)))
-    paths = {os.path.normpath(review.folder / entry.path) for entry in entries}
-    for fingerprint, before in known.items():
-        if before.path in paths and fingerprint not in results and review.verdicts(fingerprint):
-            log.warning(
-                "%s has changed, so it is reviewed afresh. Its earlier verdicts are kept, and "
-                "count again if the old file comes back.",
-                printable(before.name),
-            )
-    if entries:
-        review.add(*entries)
-
-
-def path_from(folder: Path, path: Path) -> str:
-    """Relative, unless the two are on different drives."""
-    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
-
-
-def _key(result: Result) -> str:
+def strata_key(result: Result) -> str:
+    """Names the model and rules of a result."""
     made_by = result.provenance
     rules = replace(made_by.rules, bout_gap=0)
     return short_digest(made_by.digest, made_by.verifier, asdict(rules))
 
 
-def _windows(review: Review, result: Result, key: str) -> Windows:
+def stored_windows(review: Review, result: Result, key: str) -> Windows:
     path = review.folder / "windows" / f"{result.fingerprint}-{key}.npz"
     if not path.exists():
-        if key != _key(result):
+        if key != strata_key(result):
             raise InputError(
                 f"{path} is missing, and says how windows were drawn. Put it back, or run "
                 "`cry review` once with the model and threshold that the review began with."
@@ -142,13 +93,13 @@ class Audit:
         """The highest threshold at which the window is detected."""
         if window not in self._level_of:
             result = self.results[window.recording]
-            levels = _windows(self.review, result, _key(result)).levels
+            levels = stored_windows(self.review, result, strata_key(result)).levels
             self._level_of[window] = int(levels[window.start])
         return self._level_of[window] / 100
 
     def _strata(self, recording: str) -> Array:
         drawn_by = self._known[recording].drawn_by
-        return _windows(self.review, self.results[recording], drawn_by).strata
+        return stored_windows(self.review, self.results[recording], drawn_by).strata
 
     def _find_cells(self, recording: str) -> tuple[Array, Array]:
         strata = self._strata(recording)

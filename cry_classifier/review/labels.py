@@ -1,42 +1,28 @@
-"""The classes that people gave to cries, and the table of them that `cry prepare` reads."""
+"""The table of labelled cries that `cry prepare` reads."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from cry_classifier.annotations.review import Label, Review, ReviewedRecording
-from cry_classifier.annotations.spans import without
 from cry_classifier.common.errors import UsageError
-from cry_classifier.common.text import csv_text
-from cry_classifier.common.units import Span
-from cry_classifier.review.audit import path_from
+from cry_classifier.common.text import csv_text, some_of
+from cry_classifier.review.browsing import Timeline
+from cry_classifier.review.enrolling import path_from
+from cry_classifier.study.result import Result
+
+log = logging.getLogger(__name__)
 
 
-def labelled(review: Review, recording: str) -> dict[Span, str]:
-    """In order. A label follows its cry when that is resized, and goes when it is deleted."""
-    labels: dict[Span, str | None] = {}
-    marks = review.marks(recording)
-    cries, checked = marks.cries, marks.observed_spans
-    for each in review.entries(Label, recording):
-        span = (each.start, each.end)
-        parts = without([span], checked) + [cry for cry in cries if overlap(cry, span)]
-        if parts:
-            span = (min(start for start, _ in parts), max(end for _, end in parts))
-            for earlier in [earlier for earlier in labels if overlap(earlier, span)]:
-                label = labels.pop(earlier)
-                # Relabelling one cry of a labelled bout leaves the bout's other cries as they were.
-                labels |= dict.fromkeys(without([earlier], [span]), label)
-            labels[span] = each.label
-    return {span: label for span, label in sorted(labels.items()) if label is not None}
-
-
-def overlap(one: Span, other: Span) -> bool:
-    return one[0] < other[1] and other[0] < one[1]
-
-
-def label_table(review: Review, folder: Path) -> str:
-    """CSV with paths from `folder`."""
-    recordings = review.recordings
-    rows = [(recordings[key], labelled(review, key)) for key in recordings]
+def label_table(review: Review, results: Mapping[str, Result], folder: Path) -> str:
+    """CSV with paths from `folder`. Only of `results`, since other paths may hold other audio."""
+    known = {key: each for key, each in review.recordings.items() if review.entries(Label, key)}
+    if absent := [each.name for key, each in known.items() if key not in results]:
+        log.warning(
+            "These have changed, are missing or were not given, so their labels are left out: %s",
+            some_of(absent),
+        )
+    rows = [(known[key], Timeline(review, results[key]).labels) for key in known if key in results]
     if not (rows := [(recording, labels) for recording, labels in rows if labels]):
         raise UsageError("No cry has a class yet. Give some on the page's Label tab.")
     groups = _groups([recording for recording, _ in rows])

@@ -28,13 +28,15 @@ from cry_classifier.common.storage import write_file
 from cry_classifier.common.text import folded
 from cry_classifier.common.units import AnyPath, Span
 from cry_classifier.inference.detector import Detector
-from cry_classifier.review.audit import Audit, enrol
+from cry_classifier.review.audit import Audit
 from cry_classifier.review.browsing import Timeline
+from cry_classifier.review.enrolling import enrol, on_local_clock
 from cry_classifier.review.figures import Figures, figures_of
 from cry_classifier.review.labels import label_table
 from cry_classifier.review.sampling import Window
 from cry_classifier.study.recordings import find_recordings
 from cry_classifier.study.results import Result, results_of
+from cry_classifier.study.zones import zone_named
 
 log = logging.getLogger(__name__)
 MAX_NAME_LENGTH = 80
@@ -49,30 +51,40 @@ def open_review(
     verifier: AnyPath | None = None,
     rules: EventRules = DEFAULT_RULES,
     jobs: int | None = None,
+    use_modified_time: bool = False,
+    timezone: str | None = None,
+    recorder_timezone: str | None = None,
     **study: Any,
 ) -> "Session":
     """Open the review of these files and folders, or start one. New audio is scanned first.
 
     It is kept in `out`, by default a folder cry-review beside the audio. The reviewer is by
     default the login name. `study` takes `table` and the other options of the diary that say
-    whose each recording is, and when it began.
+    whose each recording is, and when it began. The review remembers what they say.
     """
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     name = _name(getpass.getuser() if reviewer is None else reviewer, "A reviewer's name")
+    zone, recorder_zone = (
+        zone_named(each) if each else None for each in (timezone, recorder_timezone)
+    )
     detector = Detector.load(model, verifier)
     results: dict[str, Result] = {}
     failures = []
     for result in results_of(find_recordings(given, **study), detector, rules, jobs=jobs):
         if isinstance(result, Failure):
             failures.append(result)
-        elif (first := results.setdefault(result.fingerprint, result)) is not result:
+        elif first := results.get(result.fingerprint):
             log.warning("%s is a copy of %s, and is reviewed once.", result.file, first.file)
+        else:
+            results[result.fingerprint] = on_local_clock(
+                result, use_modified_time, zone, recorder_zone
+            )
     if not results:
         reasons = (f"\n{failure.file}: {failure.error}" for failure in failures)
         raise InputError("There is no recording to review." + "".join(reasons))
     folder = Path(out) if out else default_folder(given)
     try:
-        enrol(stored := Review.create(folder), results)
+        results = enrol(stored := Review.create(folder), results)
     except OSError as error:
         raise UsageError(
             f"The review cannot be kept in {folder} ({error.strerror}). Give --out another folder."
@@ -186,9 +198,10 @@ class Session:
         By default it is labels.csv in the review's folder, or labels-2.csv and so on.
         """
         self.review.refresh()
-        numbered = (self.review.folder / f"labels{f'-{n}' * (n > 1)}.csv" for n in count(1))
+        folder = self.review.folder if path is None else Path(path).parent.resolve()
+        table = label_table(self.review, self.results, folder).encode()
+        numbered = (folder / f"labels{f'-{n}' * (n > 1)}.csv" for n in count(1))
         for target in numbered if path is None else [Path(path)]:
-            table = label_table(self.review, target.parent.resolve()).encode()
             if not target.exists() or (target.is_file() and target.read_bytes() == table):
                 write_file(target, table)
                 return target

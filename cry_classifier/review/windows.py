@@ -66,7 +66,7 @@ class Windows:
     def of(cls, scores: Scores, cries: ArrayLike, rules: EventRules) -> Self:
         count = int(scores.summary.duration)
         detected = seconds_in_windows(cries, count) > 0
-        peak = peaks(scores, np.arange(count + 1.0))
+        peak = _peaks(scores, np.arange(count + 1.0))
         strata = stratify(detected, peak)
         strata[seconds_in_windows(scores.summary.observed_spans, count) == 0] = NOT_RECORDED
         return cls(strata, _levels(scores, rules, count))
@@ -96,7 +96,7 @@ def stratify(detected: Array, peak: Array) -> Array:
     return np.select(conditions, range(len(conditions)), len(conditions)).astype(np.uint8)
 
 
-def peaks(scores: Scores, edges: Array) -> Array:
+def _peaks(scores: Scores, edges: Array) -> Array:
     """The highest score between each two times."""
     values = np.append(scores.values, np.float32(0))
     frames = (edges / scores.frame_seconds + 1e-6).astype(int).clip(0, len(values) - 1)

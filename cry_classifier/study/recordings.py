@@ -37,6 +37,8 @@ class StudyRecording:
     """Where it was recorded, if the table says."""
     typed: str = field(default="", compare=False)
     """The path as the user would write it."""
+    stated: frozenset[str] = field(default=frozenset(), compare=False)
+    """Which of "child" and "start" a table or an option gave."""
 
 
 def find_recordings(
@@ -88,8 +90,10 @@ def find_recordings(
         whose = child or row.child or folders.child(file.path, file.given)
         about = of_children.get(child_key(whose), row)
         name = folders.name(file.path, file.given)
+        told = {"child": child or row.child, "start": start or row.start}
+        stated = frozenset(filter(told.get, told))
         return StudyRecording(
-            file.path, name, whose, began, about.birth_date, about.timezone, file.typed
+            file.path, name, whose, began, about.birth_date, about.timezone, file.typed, stated
         )
 
     recordings = [described(item) if isinstance(item, _File) else item for item in found]

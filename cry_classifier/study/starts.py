@@ -56,6 +56,12 @@ def parse_start(text: str, source: str = "--start", order: DateOrder | None = No
     )
 
 
+def start_by_modification(path: Path, duration: Seconds) -> Start:
+    """For a file that ended when it was last changed."""
+    ended = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    return Start(ended - timedelta(seconds=duration), "its modification time")
+
+
 def find_start(
     path: AnyPath, duration: Seconds | None = None, order: DateOrder | None = None
 ) -> Start | None:
