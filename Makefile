@@ -56,6 +56,7 @@ detector: install
 bundle:
 	$(PYTHON) -c "import json, sys; kind = json.load(open(sys.argv[1], 'rb'))['kind']; sys.exit(0 if kind == '$(KIND)' else 'This model needs KIND=' + kind)" "$(MODEL)/model.json"
 	$(PYTHON) -c "import shutil, sys; shutil.copytree(*sys.argv[1:], dirs_exist_ok=True)" "$(MODEL)" cry_classifier/bundled/$(KIND)
+	$(if $(filter detector,$(KIND)),$(PYTHON) -c "import os; os.replace(*(f'cry_classifier/bundled/{to}/anchor.safetensors' for to in ('detector', 'anchor')))")
 
 bench: install
 	"$(BIN)/python" benchmarks/speed.py $(if $(CORPUS),--source "$(CORPUS)")

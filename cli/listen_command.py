@@ -122,7 +122,10 @@ def _source(
 
 def _standard_input() -> io.BufferedIOBase:
     if sys.stdin is None or sys.stdin.isatty():
-        raise UsageError("Pipe the sound in, as in: SOURCE | cry listen - --rate 16000")
+        raise UsageError(
+            f"Standard input is {'a terminal' if sys.stdin else 'closed'}. Pipe the sound in, as "
+            "in: SOURCE | cry listen - --rate 16000"
+        )
     try:
         # Python aborts at exit if a thread is still reading sys.stdin's own buffer.
         return open(sys.stdin.fileno(), "rb", closefd=False)

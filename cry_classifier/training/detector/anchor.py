@@ -8,7 +8,7 @@ mean gradient of the cries, and that of the other sounds. Only their leading dir
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, cast
 
 import safetensors.torch
@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cry_classifier.common.units import Array
-from cry_classifier.inference.model_folder import ANCHOR_FILE, ModelFolder
+from cry_classifier.inference.model_folder import ANCHOR_FILE, BUNDLED, BUNDLED_FOLDER, ModelFolder
 from cry_classifier.networks.detector import DetectorNetwork, History
 
 RANK, GRADIENT_RANK = 48, 16
@@ -69,8 +69,11 @@ class Anchor:
 
     @classmethod
     def stored_in(cls, folder: ModelFolder) -> Self | None:
-        has_one = ANCHOR_FILE in folder.index["files"]
-        return cls(safetensors.torch.load(folder.read(ANCHOR_FILE))) if has_one else None
+        if ANCHOR_FILE not in folder.index["files"]:
+            return None
+        if folder.name == BUNDLED:  # Kept apart, since a device that only detects needs none.
+            folder = replace(folder, path=BUNDLED_FOLDER / "anchor")
+        return cls(safetensors.torch.load(folder.read(ANCHOR_FILE)))
 
     def to_bytes(self) -> bytes:
         return safetensors.torch.save(self.parts)

@@ -63,7 +63,7 @@ def train_detector(
         log.info("Fine-tuning needs no public sets, so %s is not read.", source)
     if init:
         start, bundled = Detector.load(init), Detector.load()
-        if start.folder.digest == bundled.folder.digest:  # Release 0.3's copy has no anchor.
+        if start.folder.digest == bundled.folder.digest:  # A copy of it has no anchor.
             start = replace(start, folder=bundled.folder)
         return _tune(start, layers, own, workdir, jobs)
     return _train(validate(Recipe, read_layer("detector"), *layers), own, source, workdir, jobs)

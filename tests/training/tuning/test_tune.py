@@ -89,8 +89,8 @@ def test_the_bundled_detector_of_release_0_3_is_the_same_model(tmp_path, caplog)
     """It had neither an anchor nor a record of what it learned."""
     old = Path(shutil.copytree(api.Detector.load(), tmp_path / "old"))
     index = json.loads((old / "model.json").read_bytes())
+    (old / "learned.json").unlink()
     for name in ("learned.json", "anchor.safetensors"):
-        (old / name).unlink()
         del index["files"][name]
     (old / "model.json").write_text(json.dumps(index))
     review = study(tmp_path, 2)
