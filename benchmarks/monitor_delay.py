@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +66,12 @@ def main() -> None:
         with broker, camera, Subscriber(broker) as seen, monitor, feed:
             until(lambda: seen.values("availability"))
             began = play(audio, feed)
-    alerts = np.array([at - began for at, _, value in seen.messages if value == "ON"])
+    states = [
+        (at - began, value) for at, topic, value in seen.messages if topic.endswith("/crying")
+    ]
+    alerts = np.array(
+        [at for (_, was), (at, now) in pairwise(states) if (was, now) == ("OFF", "ON")]
+    )
     delays = [min(alerts[alerts > onset] - onset, default=np.inf) for onset in onsets]
     delays = np.where(np.array(delays) < AFTER + 2, delays, np.inf)
     heard = delays[np.isfinite(delays)]

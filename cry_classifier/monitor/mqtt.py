@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 KEEPALIVE, LONGEST_PAUSE = 10, 4  # seconds
 REPEAT_EVERY: Seconds = 60.0
+REPEAT_ON_EVERY: Seconds = 5.0  # for a subscriber that comes during a bout
 FRESH_FOR: Seconds = 3.0
 CLOSE_WITHIN: Seconds = 2.0
 MAX_CHANGES = 1000
@@ -32,7 +33,7 @@ BRIEF_IN_A_ROW = 3
 
 
 class Broker:
-    """Only state is sent, retained and at QoS 0, so nothing is queued to be replayed later.
+    """Only state is sent, at QoS 0, so nothing is queued to be replayed later.
 
     Even so, a frozen broker's socket takes messages, and hands them on when it thaws. So changes
     wait until the broker has answered a probe, and those that have grown old by then are dropped.
@@ -72,11 +73,12 @@ class Broker:
         self._client.loop_start()
 
     def update(self, **state: str) -> None:
-        """Set these topics. One that has not changed is sent again once a minute."""
+        """Set these topics. One that has not changed is sent again now and then."""
         now = time.monotonic()
         with self._lock:
             for key, value in state.items():
-                if value != self._state[key] or now - self._sent_at.get(key, now) > REPEAT_EVERY:
+                pause = REPEAT_ON_EVERY if value == "ON" else REPEAT_EVERY
+                if value != self._state[key] or now - self._sent_at.get(key, now) > pause:
                     self._state[key], self._sent_at[key] = value, now
                     if not self._troubles:
                         self._changes.append((now, key, value))
@@ -137,7 +139,8 @@ class Broker:
                 for topic, config in self._discovery.items():
                     self._client.publish(topic, config, retain=True)
             for key, value in messages:
-                self._client.publish(topic_of(self._name, key), value, retain=True)
+                # A retained ON would outlast its bout if we or the broker died, and alert again.
+                self._client.publish(topic_of(self._name, key), value, retain=value != "ON")
                 self._sent_at[key] = now
             self._changes.clear()
             self._is_probing = False

@@ -63,7 +63,20 @@ def test_all_is_sent_again_when_the_broker_or_home_assistant_restarts(tmp_path):
         broker.start()
         with Subscriber(broker) as seen:
             until(lambda: len(configs(seen)) == 3 and seen.shows("availability", "online"))
-            assert seen.values("crying") == ["ON"]
+            until(lambda: publisher.update(crying="ON") or seen.values("crying"))
+            assert seen.changes("crying") == ["ON"]
+
+
+def test_a_late_subscriber_gets_an_alert_only_while_its_bout_lasts(tmp_path, monkeypatch):
+    monkeypatch.setattr(mqtt, "REPEAT_ON_EVERY", 0.1)
+    with Mosquitto(tmp_path) as broker, Subscriber(broker) as seen, publishing(broker.url) as out:
+        until(lambda: seen.values("availability"))
+        out.update(crying="ON")
+        until(lambda: seen.shows("crying", "ON"))
+        with Subscriber(broker) as late:
+            until(lambda: late.values("crying"))
+            assert late.values("crying") == ["OFF"]  # all that outlives a monitor or a broker
+            until(lambda: out.update(crying="ON") or late.shows("crying", "ON"), patience=30)
 
 
 def test_a_broker_that_is_down_stops_no_alert_and_gets_none_of_them_later(tmp_path):
