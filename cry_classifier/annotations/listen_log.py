@@ -8,6 +8,7 @@ import json
 import logging
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -59,15 +60,20 @@ class LogWriter:
         text = json.dumps(_times(stretch) | {"cries": cries}) + "\n"
         path = self.path_of(stretch.start.date())
         self.folder.mkdir(parents=True, exist_ok=True)
-        with path.open("ab") as file:
-            size = file.tell()
-            if self._left_at != (path, size):
-                # The line break shuts off whatever a power cut or a full disk left unfinished.
-                text = "\n" * bool(size) + json.dumps(self._header) + "\n" + text
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-            self._left_at = (path, file.tell())
+        size = path.stat().st_size if path.exists() else 0
+        if self._left_at != (path, size):
+            # The line break shuts off whatever a power cut left unfinished.
+            text = "\n" * bool(size) + json.dumps(self._header) + "\n" + text
+        try:
+            with path.open("ab") as file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())
+                self._left_at = (path, file.tell())
+        except OSError:
+            with suppress(OSError):
+                os.truncate(path, size)  # A full disk takes half a line, which reads as damage.
+            raise
         if not size and os.name == "posix":
             _sync_folder(self.folder)
 

@@ -91,3 +91,17 @@ def test_slugs_are_plain_and_keep_names_apart():
     slugs = [slug(name) for name in ("Zoe", "Zoë", "Zoé", "宝宝", "寶寶", "../zoe", "zoe/#")]
     assert len(set(slugs)) == len(slugs)
     assert all(each.isascii() and each.replace("_", "").isalnum() for each in slugs)
+
+
+def test_a_full_disk_leaves_no_half_line(tmp_path, caplog):
+    resource = pytest.importorskip("resource")
+    path, writer = write(tmp_path, stretch(0, 60)), LogWriter(tmp_path, "Zoë's room", MADE_BY)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size + 20, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            writer.append(stretch(60, 90))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    writer.append(stretch(60, 90))
+    assert (read_log(path)[0].observed, caplog.text) == ([(0, 90)], "")
