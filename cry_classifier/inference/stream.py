@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 
 STEP_WHILE_CRYING: Seconds = 0.64  # Only an end can come next, and that is not urgent.
 # A cry is one breath. Only a merge gap that bridges the pause for the next makes longer ones.
-LONGEST_CRY: Seconds = 5.0
+LONG_CRY: Seconds = 5.0  # About one in a hundred is longer,
+LONGEST_CRY: Seconds = 7.0  # and one in a thousand is longer than this.
 BREATH_PAUSE: Seconds = 0.2
 
 
@@ -185,10 +186,19 @@ class Stream:
 def _check_can_alert(rules: EventRules, after: Seconds) -> None:
     if not 0 <= after < math.inf:
         raise UsageError("--after must be 0 seconds or more.")
-    if rules.min_length >= LONGEST_CRY and rules.merge_gap < BREATH_PAUSE:
+    if rules.min_length > LONGEST_CRY and rules.merge_gap < BREATH_PAUSE:
         raise UsageError(
             f"A cry is one breath, so a minimum length of {rules.min_length:g} s would leave the "
             f"alerts all but off. To wait for that much crying, use --after {rules.min_length:g}."
+        )
+
+
+def warn_if_alerts_are_rare(rules: EventRules) -> None:
+    if rules.min_length >= LONG_CRY and rules.merge_gap < BREATH_PAUSE:
+        log.warning(
+            "Few single cries last %g s, so most bouts will give no alert. To wait for that much "
+            "crying, use --after in place of --min-length.",
+            rules.min_length,
         )
 
 

@@ -63,7 +63,9 @@ class Address:
         return f"{self.host}:{self.port}" if self.port else self.host
 
     def url_with_secrets(self) -> str:
-        login = ":".join(quote(os.fsencode(part), safe="") for part in (self.user, self.password))
+        # FFmpeg cuts an RTSP login off at 127 characters, so no more is escaped than must be.
+        parts = (quote(os.fsencode(part), safe="!$&'()*,;=") for part in (self.user, self.password))
+        login = ":".join(parts)
         path = quote(os.fsencode(self.path), safe="%/?:@!$&'()*+,;=[]")
         return f"{self.scheme}://{f'{login}@' * (login != ':')}{self._place}{path}"
 

@@ -5,10 +5,12 @@ import gc
 import ssl
 import time
 from collections.abc import Iterator
+from itertools import groupby
 
 import av
 
 from cry_classifier.audio.blocks import Block
+from cry_classifier.audio.resampling import resample
 from cry_classifier.common.units import AnyPath, Seconds
 from cry_classifier.monitor.address import Address, checked_ca_file
 from cry_classifier.monitor.demuxing import QUICK_LOOK, stream_blocks
@@ -19,6 +21,8 @@ SCHEMES = (*RTSP, "http", "https")
 # Without "file", neither a redirect nor a playlist can make FFmpeg read this machine's files.
 PROTOCOLS = "http,https,rtp,udp,tcp,tls,crypto,httpproxy"
 LOGIN_PAUSE: Seconds = 30.0  # Cameras lock an account after a few quick failures.
+WIDEBAND = 16_000  # samples a second, which is enough for a clip
+FLAT_SHARE = 0.9
 
 
 class _NoSoundSent(SourceLost):
@@ -29,11 +33,13 @@ class Camera:
     """A password that `url` lacks is taken from $CRY_CAMERA_PASSWORD.
 
     `ca_file` holds the certificates to trust for rtsps and https, in place of the system's.
+    The sound comes in mono, at no more than 16 kHz unless `needed_rate` is higher.
     """
 
     is_live = True
 
-    def __init__(self, url: str, ca_file: AnyPath | None = None) -> None:
+    def __init__(self, url: str, ca_file: AnyPath | None = None, needed_rate: int = 0) -> None:
+        self._max_rate = max(needed_rate, WIDEBAND)
         self._address = Address.parse(url, "camera", SCHEMES)
         self._options = QUICK_LOOK | {
             "protocol_whitelist": PROTOCOLS,
@@ -63,10 +69,9 @@ class Camera:
         try:
             with av.open(url, options=self._options | options, timeout=LOST_AFTER) as container:
                 is_open = True
-                for block in stream_blocks(container, LOST_AFTER):
+                for block in _narrowed(stream_blocks(container, LOST_AFTER), self._max_rate):
                     ending = SourceLost
-                    # Opus comes as two equal channels, which would cost twice as much to score.
-                    yield Block(block.rate, block.samples.mean(axis=0, keepdims=True))
+                    yield block
             lost = ending("the stream ended")
         except av.FFmpegError as error:
             if is_open:
@@ -94,3 +99,13 @@ class Camera:
             is_secure = self._address.scheme.endswith("s")
             hint = "; check the host's name" + " and its TLS certificate" * is_secure
         return SourceLost(f"cannot connect to {self} ({error.strerror}){hint}")
+
+
+def _narrowed(blocks: Iterator[Block], max_rate: int) -> Iterator[Block]:
+    """Opus always comes in stereo at 48 kHz, which would fill the backlog and clips for nothing."""
+    for rate, run in groupby(blocks, lambda block: block.rate):
+        mono = (block.samples.mean(axis=0, keepdims=True) for block in run)
+        new_rate = min(rate, max_rate)
+        for samples in resample(mono, rate, new_rate, FLAT_SHARE * new_rate / 2):
+            if samples.size:
+                yield Block(new_rate, samples.copy())  # It is a view of a far larger array.

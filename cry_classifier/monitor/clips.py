@@ -61,8 +61,12 @@ class Clips:
 
     def keep(self, at: datetime, since: Seconds) -> None:
         """Start a clip of the bout that began at `at`, which is `since` seconds of sound ago."""
-        before = round(min(since + BEFORE, MAX_BEFORE) * self._rate)
-        frames = [np.concatenate(self._recent)[-before:]]
+        spare = self._recent_samples - round(min(since + BEFORE, MAX_BEFORE) * self._rate)
+        frames = []
+        for each in self._recent:  # Sharing these, and not joining them, saves megabytes.
+            if spare < len(each):
+                frames.append(each[max(spare, 0) :])
+            spare -= len(each)
         self._open.append(_Clip(at, self._rate, frames, round(AFTER * self._rate)))
 
     def cut(self) -> None:
@@ -79,7 +83,8 @@ class Clips:
     def _save(self, clip: _Clip) -> None:
         with wave.open(content := io.BytesIO(), "wb") as file:
             file.setparams((clip.frames[0].shape[1], 2, clip.rate, 0, "NONE", ""))
-            file.writeframes(np.concatenate(clip.frames).tobytes())
+            for frames in clip.frames:
+                file.writeframesraw(frames.tobytes())
         if (room := self._max_bytes - content.tell()) < 0:
             log.warning("A clip was not kept, since it is larger than the limit for all clips.")
             return

@@ -38,5 +38,5 @@ def _frames(
             if frames:
                 yield from frames
                 deadline, why = time.monotonic() + patience, None
-        if time.monotonic() > deadline:
+        if packet.size and time.monotonic() > deadline:  # An empty one marks the stream's end.
             raise SourceLost(why or "the stream goes on, but its audio has stopped")

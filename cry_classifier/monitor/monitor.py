@@ -14,6 +14,7 @@ from cry_classifier.common.errors import InputError, UsageError, require_extra
 from cry_classifier.common.storage import GENERATED_MARK
 from cry_classifier.common.units import AnyPath, Seconds
 from cry_classifier.inference.detector import Detector
+from cry_classifier.inference.stream import warn_if_alerts_are_rare
 from cry_classifier.monitor.backlog import Backlog
 from cry_classifier.monitor.clips import Clips
 from cry_classifier.monitor.clock import SoundClock, SystemClock
@@ -62,19 +63,20 @@ class Monitor:
             raise UsageError(f"--silence must be {MIN_SILENCE:g} s or more, or 0 to allow any.")
         if not clips_megabytes > 0:
             raise UsageError("The limit for the clips must be more than 0 MB.")
+        detector = Detector.load(model)
         if isinstance(source, str):
             from cry_classifier.monitor.camera import Camera
 
-            source = Camera(source, ca_file)
+            source = Camera(source, ca_file, detector.rate)
         self.source, self.name, self._broker = source, name, None
         if mqtt is not None:
             require_extra("listen", "paho")
             from cry_classifier.monitor.mqtt import Broker
 
             self._broker = Broker(mqtt, name, ca_file)
-        detector = Detector.load(model)
         new_stream = partial(detector.stream, rules=rules, after=after)
         provenance = new_stream(detector.rate).provenance  # Bad rules fail here, and not at night.
+        warn_if_alerts_are_rare(rules)
         writer = None if log is None else LogWriter(_writable(log), name, provenance)
         folder = None if clips is None else _writable(clips, GENERATED_MARK)
 

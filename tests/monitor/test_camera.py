@@ -7,19 +7,21 @@ import traceback
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice
+from types import SimpleNamespace
 
 import av
 import numpy as np
 import pytest
+import soundfile
 from builders import RATE, crying, encode
 from servers import Listener, Mediamtx, Mosquitto, Subscriber, certificate, until
 
 import cry_classifier as api
-from cry_classifier.monitor import camera
+from cry_classifier.monitor import camera, demuxing
 from cry_classifier.monitor.camera import Camera
 from cry_classifier.monitor.source import SourceLost
 
-LOGIN = ("admin", "s3c@r#t!$")
+LOGIN = ("admin", "s3c@r#t" + "!$*(" * 10)  # Escaped whole, it would be too long for FFmpeg.
 
 
 def outcome(url, **options):
@@ -133,6 +135,30 @@ def test_silence_is_known_through_a_codec(serve, tmp_path, codec):
     data = encode(tmp_path / "a", audio, "nut", codec).read_bytes()
     *_, lost = islice(api.Monitor(serve(lambda out: out.write(data)), silence=8), 3)
     assert "digital silence" in lost.why
+
+
+def test_sound_comes_at_no_higher_rate_than_is_needed(serve, tmp_path):
+    audio = crying(12, rate=48_000)
+    url = serve(lambda out: out.write(wav.read_bytes()))
+    soundfile.write(wav := tmp_path / "a.wav", np.stack([audio, audio], axis=1), 48_000)
+    assert next(Camera(url, needed_rate=22_050).blocks()).rate == 22_050
+    start, end = islice(api.Monitor(url, clips=tmp_path / "clips"), 2)
+    assert (start.time, end.time) == pytest.approx((1, 5), abs=0.1)
+    (clip,) = map(soundfile.info, tmp_path.glob("clips/*.wav"))
+    assert (clip.samplerate, clip.channels) == (16_000, 1)
+
+
+def test_a_stream_that_stalls_and_ends_is_not_said_to_go_on(tmp_path, monkeypatch):
+    def demux():
+        for packet in container.demux():
+            now.append(0 if packet.size else 60)
+            yield packet
+
+    now = [0]
+    monkeypatch.setattr(demuxing, "time", SimpleNamespace(monotonic=lambda: now[-1]))
+    with av.open(encode(tmp_path / "a", crying(), "nut", "pcm_alaw")) as container:
+        blocks = demuxing.stream_blocks(SimpleNamespace(streams=container.streams, demux=demux), 10)
+        assert sum(block.samples.shape[1] for block in blocks) == len(crying())
 
 
 def test_video_that_goes_on_without_its_audio_is_a_loss(serve, monkeypatch):

@@ -217,6 +217,12 @@ def test_a_bout_too_short_for_an_alert_is_still_logged(tmp_path):
     assert len(api.read_log(tmp_path)[0].events) == 3
 
 
+def test_a_long_minimum_length_gets_a_warning_and_can_alert(caplog):
+    audio = np.concatenate([noise(1), wail(6.5), noise(6)])
+    kinds, _ = follow(lambda s: s.play(audio, RATE), rules=api.EventRules(min_length=6))
+    assert (kinds, caplog.text.count("--after")) == (["start", "end"], 1)
+
+
 def test_a_loop_that_is_left_early_still_writes_the_log(tmp_path):
     for _ in Simulation(lambda s: s.play(BOUT, RATE), EPOCH, log=tmp_path).monitor:
         break
