@@ -61,6 +61,9 @@ class Stream:
         self.on_cry: Callable[[Event], None] = lambda cry: None
         """Called with each finished cry, whether or not its bout gives an alert."""
         self.warns_of_silence = True
+        self.carried: Seconds = 0.0
+        """The crying in a bout that a break in the sound cut off. Set before the first push, it
+        counts towards `after` if that bout goes on. `close` leaves here what the next may take."""
         self._after, self._bout_start, self._bout_seconds = after, math.inf, 0.0
         self._frames, self._cries, self._resampler = frames, cries, resampler
         self._bouts, self._bout_score = BoutFinder(cries.rules.bout_gap), 0.0
@@ -126,7 +129,9 @@ class Stream:
         for tail in self._resampler.close():
             scores += self._frames.push(tail)
         alerts = self._alerts(scores + self._frames.close())
-        alerts += self._add(self._cries.finish(self.duration)) + self._end_before(math.inf)
+        alerts += self._add(self._cries.finish(self.duration))
+        self.carried = self._crying_so_far()
+        alerts += self._end_before(math.inf)
         # A bout is still open if the stream's end cut its only cry below the minimum length.
         return alerts + self._end(self.duration)
 
@@ -168,10 +173,14 @@ class Stream:
     def _start(self, cry: Event) -> list[Alert]:
         self._bout_start = min(self._bout_start, cry.start)
         self._bout_score = max(self._bout_score, cry.score)
-        if self.crying or round(self._bout_seconds + cry.end - cry.start, 6) < self._after:
+        if self.crying or round(self._crying_so_far() + cry.end - cry.start, 6) < self._after:
             return []
         self.crying = True
         return [Alert("start", self._bout_start, self._bout_score, self.duration)]
+
+    def _crying_so_far(self) -> Seconds:
+        goes_on = min(self._bout_start, self.duration) <= self._cries.rules.bout_gap
+        return self._bout_seconds + goes_on * self.carried
 
     def _end_before(self, time: Seconds) -> list[Alert]:
         return [alert for bout in self._bouts.close_before(time) for alert in self._end(bout.end)]

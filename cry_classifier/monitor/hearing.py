@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Any, Literal
 
@@ -25,6 +25,8 @@ MIN_STEP = 2 * MAX_CHANNELS  # samples
 CATCH_UP_VALUES = 1 << 15  # Larger steps through a backlog take much more memory.
 FLAT = 1e-6  # Lossy codecs turn zeros into values far below this, and any microphone is above it.
 QUIETEST: Decibels = -120.0
+BRIEF_OUTAGE = timedelta(seconds=30)
+"""Crying adds up over this, or a camera that keeps dropping would never reach `after`."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Hearing:
         self._catch_up = CATCH_UP_VALUES * is_live
         self._stream: Stream | None = None
         self._origin: Seconds = 0.0  # the position at which that stream began
+        self._carried: Seconds = 0.0  # the crying in a bout that the last stream left open
         self._pushed, self._rate = 0, 1
         self._held: Samples = np.zeros((0, 0), np.float32)
         self._energy, self._energy_values = 0.0, 0
@@ -162,7 +165,12 @@ class Hearing:
 
         stream, origin = self._new_stream(self._rate), self._origin
         stream.on_cry, stream.warns_of_silence = add, False
+        if self._carried and self._outage_at(origin) <= BRIEF_OUTAGE:
+            stream.carried = self._carried
         return stream
+
+    def _outage_at(self, position: Seconds) -> timedelta:
+        return self._clock.start_at(position) - self._clock.end_at(position)
 
     def _finish_sound(self) -> Iterator[MonitorEvent]:
         # A block that is no longer than it is wide would not show which of its axes is time.
@@ -177,6 +185,7 @@ class Hearing:
     def _finish_stream(self) -> Iterator[MonitorEvent]:
         if stream := self._stream:
             yield from self._alerts(stream.close())
+            self._carried = stream.carried
             self._stream, self._origin, self._pushed = None, self.position, 0
 
     def _alerts(self, alerts: list[Alert]) -> Iterator[MonitorEvent]:

@@ -217,6 +217,19 @@ def test_a_bout_too_short_for_an_alert_is_still_logged(tmp_path):
     assert len(api.read_log(tmp_path)[0].events) == 3
 
 
+@pytest.mark.parametrize(
+    ("outage", "quiet", "starts"), [(2, 0.1, 2), (40, 0.1, 0), (2, 6, 0)], ids=str
+)
+def test_crying_adds_up_over_a_camera_that_keeps_dropping(outage, quiet, starts):
+    def script(s):
+        for _ in range(4):  # Each holds 3 s of crying.
+            yield from s.play(np.concatenate([noise(quiet), BOUT[: 6 * RATE]]), RATE)
+            yield SourceLost("gone")
+            yield from s.stall(outage)
+
+    assert follow(script, after=8)[0].count("start") == starts
+
+
 def test_a_long_minimum_length_gets_a_warning_and_can_alert(caplog):
     audio = np.concatenate([noise(1), wail(6.5), noise(6)])
     kinds, _ = follow(lambda s: s.play(audio, RATE), rules=api.EventRules(min_length=6))
