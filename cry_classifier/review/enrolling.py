@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
@@ -79,9 +79,24 @@ def enrol(review: Review, found: Mapping[str, Result]) -> dict[str, Result]:
             "Give --table or --child again.",
             some_of(guessed),
         )
+    _note_conversions(results.values())
     if entries:
         review.add(*entries)
     return results
+
+
+def _note_conversions(results: Iterable[Result]) -> None:
+    first: dict[object, Result] = {}
+    for result in results:
+        recording = result.recording
+        when = recording.start.time if recording.start else recording.path.parent
+        other = first.setdefault((recording.child, when, recording.path.stem), result)
+        if other is not result and abs(other.duration - result.duration) < 1:
+            log.warning(
+                "%s looks like %s in another format. Both count in the audit's minutes, so keep "
+                "one of them out of the study.",
+                *map(printable, (result.file, other.file)),
+            )
 
 
 def _as_told(result: Result, before: ReviewedRecording | None) -> Result:

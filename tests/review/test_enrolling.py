@@ -3,6 +3,7 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
+import soundfile
 from builders import crying, save
 
 import cry_classifier as api
@@ -79,3 +80,11 @@ def test_a_log_that_is_replaced_under_a_session_is_read_again(tmp_path):
     session.review.path.write_bytes(backup)
     session.judge(windows[0], "unsure")
     assert [each.answer for each in session.verdicts] == ["unsure"]
+
+
+def test_one_night_in_two_formats_is_pointed_out(tmp_path, caplog):
+    path = night(tmp_path / "ada" / "a.wav")
+    soundfile.write(path.with_suffix(".flac"), *soundfile.read(path))
+    night(tmp_path / "ada" / "b.wav", 1)
+    opened(tmp_path / "ada")
+    assert [each.split(" in ")[0] for each in caplog.messages] == ["a.wav looks like a.flac"]
