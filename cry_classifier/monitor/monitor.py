@@ -139,7 +139,8 @@ class Monitor:
                     return self._check_ending()
             if (gap := steady() - last_sound) > TICK / 2:
                 yield from self._check_gap(gap)
-                self._publish()
+                if not self._is_on:  # Only new sound is a reason to repeat an alert.
+                    self._publish()
 
     def _check_gap(self, gap: Seconds) -> Iterator[MonitorEvent]:
         if gap >= LOST_AFTER and not self._hearing.is_lost:

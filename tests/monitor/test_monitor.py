@@ -92,6 +92,20 @@ def test_crying_from_an_outage_is_counted_but_does_not_turn_the_sensor_on():
     assert (changes["crying"], changes["minutes_today"][-1]) == (["OFF"], "0.05")
 
 
+def test_an_alert_is_not_repeated_while_no_sound_comes():
+    def script(s):
+        yield from s.play(BOUT[: 4 * RATE], RATE)
+        yield from s.stall(20)
+
+    class Timed(Published):
+        def update(self, **state):
+            sent.append((simulation.now, state["crying"]))
+
+    sent, simulation = [], Simulation(script, EPOCH)
+    Timed(simulation)
+    assert max(at for at, value in sent if value == "ON") == pytest.approx(4, abs=1.1)
+
+
 def test_crying_that_goes_on_after_an_outage_turns_the_sensor_on():
     def script(s):
         yield from s.stall(20)
