@@ -21,7 +21,8 @@ DRAWS = 2000
 LEVEL = 0.95
 MIN_VERDICTS = 2  # of each stratum
 # A verdict does not say how much of its second is crying. These come from marked validation cries.
-USUAL_FILL = 0.6  # seconds of crying in a detected window, for a study that has none
+USUAL_FILLS = (0.55, 0.85)  # seconds of crying in a detected window
+FILL_WITHOUT_HITS = 0.6
 MISSED_FILL = (0.45, 1.15)  # of a missed window, against a detected one
 FILL_ERROR = 0.06  # relative, of the detector's seconds in the windows that it rightly detects
 CHILD_POOLING, DAY_POOLING = 2, 8  # Homes differ more than one home's days do.
@@ -103,7 +104,7 @@ class Estimator:
         rng, rest = np.random.default_rng(0), tally.judged - tally.cries
         posterior = rng.beta(tally.cries + prior, rest + 0.5, (DRAWS, CELLS))
         hits = shares @ (tally.windows * DETECTED)
-        fill = shares @ tally.detected_seconds / hits if hits else USUAL_FILL
+        fill = shares @ tally.detected_seconds / hits if hits else FILL_WITHOUT_HITS
         return cls(tally, shares, posterior, fill)
 
     def within(self, part: Tally, pooling: float) -> Self:
@@ -147,9 +148,11 @@ class Estimator:
         missed = self.tally.windows * ~DETECTED * self.fill / 60
         value = float(self.shares @ (found + missed * np.mean(MISSED_FILL)))
         draws = self._draws @ found * rng.normal(1, FILL_ERROR, DRAWS)
-        return Estimate.of(
-            value, draws + self._draws @ missed * rng.uniform(*MISSED_FILL, DRAWS), 2
-        )
+        draws += self._draws @ missed * rng.uniform(*MISSED_FILL, DRAWS)
+        # An unusual fill may be the baby's way of crying, or a model that places edges badly.
+        is_usual = USUAL_FILLS[0] <= self.fill <= USUAL_FILLS[1]
+        to_usual = 1 if is_usual else np.mean(USUAL_FILLS) / self.fill
+        return Estimate.of(value, draws * to_usual ** rng.random(DRAWS), 2)
 
 
 def agreement(hits: Array, false: Array, missed: Array, neither: Array) -> dict[str, Array]:

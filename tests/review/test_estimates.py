@@ -66,6 +66,12 @@ def test_a_faultless_detector_needs_no_correction():
     assert minutes.low < minutes.value == seconds.sum() / 60 < minutes.high
 
 
+def test_a_model_that_marks_only_slivers_of_cries_is_not_trusted_on_their_length():
+    strata, seconds, truth = population()
+    minutes = Estimator.of(tally(strata, seconds / 3, truth, drawn(strata, 300))).cry_minutes()
+    assert minutes.value < 0.55 * truth.sum() / 60 < minutes.high
+
+
 def test_a_child_whose_detections_are_false_is_not_averaged_away():
     good, bad = population(), population(rates=(0.2, 0.1, 0, 0, 0, 0, 0))
     covered = []
