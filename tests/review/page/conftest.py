@@ -57,12 +57,15 @@ def browser(chromium):
     context.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
     context.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
     yield context
+    seen = list(faults)  # Closing cuts off the requests that are under way.
     context.close()
-    assert not faults
+    assert not seen
 
 
 @pytest.fixture
-def open_tab(browser, served):
+def open_tab(served, browser):
+    """The server comes first, so that it outlives the tabs."""
+
     def opened(view="audit"):
         tab = browser.new_page()
         tab.goto(f"{served.url}#{view}")
