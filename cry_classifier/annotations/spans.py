@@ -46,6 +46,14 @@ def without(these: Sequence[Span], those: Sequence[Span]) -> list[Span]:
     return intersection(these, merged(zip(edges[::2], edges[1::2], strict=True)))
 
 
+def seconds_before(spans: Array, times: Array) -> Array:
+    """How much of (n, 2) `merged` spans lies before each time."""
+    if not len(spans):
+        return np.zeros(np.shape(times))
+    totals = np.concatenate([[0], np.cumsum(spans[:, 1] - spans[:, 0])])
+    return np.asarray(np.interp(times, spans.ravel(), np.repeat(totals, 2)[1:-1]))
+
+
 def frames_in(spans: Iterable[Span], count: int, frame: Seconds) -> Array:
     """For each of `count` frames, whether its middle lies in a span."""
     inside = np.zeros(count, bool)

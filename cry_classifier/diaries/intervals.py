@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cry_classifier.annotations.spans import seconds_before
 from cry_classifier.common.units import Array, Seconds
 
 DIGITS = 3
@@ -10,14 +11,6 @@ DIGITS = 3
 
 def as_spans(pairs: object) -> Array:
     return np.asarray(pairs, float).reshape(-1, 2)
-
-
-def seconds_before(spans: Array, times: Array) -> Array:
-    """How much of the spans lies before each time."""
-    if not len(spans):
-        return np.zeros(np.shape(times))
-    totals = np.concatenate([[0], np.cumsum(spans[:, 1] - spans[:, 0])])
-    return np.asarray(np.interp(times, spans.ravel(), np.repeat(totals, 2)[1:-1]))
 
 
 def seconds_between(spans: Array, edges: Array) -> Array:

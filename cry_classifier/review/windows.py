@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cry_classifier.annotations.events import EDGE, EventRules
+from cry_classifier.annotations.spans import seconds_before
 from cry_classifier.common.storage import write_file
 from cry_classifier.common.units import Array
 from cry_classifier.inference.scores import Scores
@@ -46,11 +47,7 @@ STRATA = (
 def seconds_in_windows(spans: ArrayLike, count: int) -> Array:
     """How much of each of the first `count` windows lies in the spans, which do not overlap."""
     edges = np.reshape(np.asarray(spans, float), (-1, 2))
-    if not len(edges):
-        return np.zeros(count)
-    lengths = edges[:, 1] - edges[:, 0]
-    so_far = np.stack([lengths.cumsum() - lengths, lengths.cumsum()], axis=1)
-    return np.diff(np.interp(np.arange(count + 1), edges.ravel(), so_far.ravel())).round(6)
+    return np.diff(seconds_before(edges, np.arange(count + 1))).round(6)
 
 
 @dataclass(frozen=True, eq=False)
