@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cry_classifier.annotations.annotation import Annotation
+from cry_classifier.annotations.spans import seconds_before
 from cry_classifier.common.plotting import legible, png, style
 from cry_classifier.common.units import Array, Seconds, Span
 
@@ -62,8 +63,7 @@ def _draw_rate(axes: Axes, found: Annotation) -> None:
 
 
 def _seconds_in(edges: Array, spans: Sequence[Span]) -> Array:
-    starts, ends = np.reshape(spans, (-1, 2)).T
-    return np.diff((edges[:, None].clip(starts, ends) - starts).sum(axis=1))
+    return np.diff(seconds_before(np.reshape(spans, (-1, 2)), edges))
 
 
 def _shade_unrecorded(panels: Sequence[Axes], found: Annotation) -> None:
